@@ -1,0 +1,25 @@
+"""Files and folders that appear whole or not at all."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+STAGING_PREFIX = ".staging-"
+
+
+@contextmanager
+def publish(path: Path) -> Iterator[Path]:
+    """Yield a scratch path to write a file or folder at, then rename it to `path`.
+
+    If the block raises, or the process dies, whatever was at `path` is untouched.
+    """
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=STAGING_PREFIX, dir=path.parent) as scratch:
+        staged = Path(scratch) / path.name
+        yield staged
+        for written in filter(Path.is_file, [staged, *staged.rglob("*")]):
+            with written.open("rb+") as file:
+                os.fsync(file.fileno())
+        staged.replace(path)

@@ -1,0 +1,93 @@
+"""The commands that read corpora and make models. Each imports its own work, to start fast."""
+
+import json
+import logging
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from gnmt_tf.cli import options
+from gnmt_tf.runtime.translator import Runtime, Translator
+
+log = logging.getLogger(__name__)
+
+
+def corpus(files: options.CorpusFiles, langs: options.Langs = None) -> None:
+    """Show the pairs as train would read them: TSV on stdout, a report on stderr."""
+    from gnmt_tf.corpus.cleaning import Report, usable_pairs
+    from gnmt_tf.corpus.reader import Corpus
+
+    report = Report()
+    for source, target in usable_pairs(Corpus(files, langs), report):
+        sys.stdout.buffer.write(f"{source}\t{target}\n".encode())
+    sys.stdout.flush()
+    report.require_pairs("the corpus")
+    log.info("%s", report)
+
+
+def train(
+    files: options.CorpusFiles,
+    run: Annotated[Path, Option("--output", "-o", help="The run's folder.")],
+    dev: Annotated[
+        list[str] | None,
+        Option(help="A dev corpus; twice for two aligned files. Otherwise one is held out."),
+    ] = None,
+    langs: options.Langs = None,
+    preset: Annotated[str, Option(help="tiny, small, gnmt-v2 or gnmt.")] = "small",
+    minutes: Annotated[
+        float | None, Option(help="The run's total training time. Raise it to extend the run.")
+    ] = None,
+    assignments: options.Assignments = None,
+) -> None:
+    """Train a model on parallel text and export it. The same command again resumes."""
+    from gnmt_tf.workflows.train import train
+
+    settings = options.parse_assignments(assignments)
+    model = train(
+        files, run, dev=dev or (), languages=langs, preset=preset, minutes=minutes, settings=settings
+    )
+    print(model.path)
+
+
+def evaluate(
+    files: options.CorpusFiles,
+    model: options.Model = None,
+    langs: options.Langs = None,
+    beam: options.Beam = None,
+    as_json: options.Json = False,
+    runtime: options.RuntimeChoice = Runtime.AUTO,
+) -> None:
+    """Score a model on a test set: BLEU and chrF, with sacrebleu's signatures."""
+    from gnmt_tf.workflows.evaluate import evaluate
+
+    result = evaluate(files, Translator.load(model, runtime=runtime), languages=langs, beam=beam)
+    counts = {"pairs": result.pairs, "flagged": result.flagged, "skipped": result.skipped}
+    scores = {"BLEU": result.bleu, "chrF": result.chrf}
+    if as_json:
+        values = {name.lower(): score.value for name, score in scores.items()}
+        signatures = {f"{name.lower()}_signature": s.signature for name, s in scores.items()}
+        print(json.dumps(values | signatures | counts))
+    else:
+        for name, score in scores.items():
+            print(f"{name} {score.value:.2f}  {score.signature}")
+        log.info("%s", ", ".join(f"{count:,} {name}" for name, count in counts.items() if count))
+
+
+def export(
+    output: Annotated[Path, Option("--output", "-o", help="Gets the next numbered version.")],
+    source: Annotated[
+        Path | None,
+        Argument(metavar="[RUN]", help="A run or a model folder. The default is English to French."),
+    ] = None,
+    glossary: Annotated[
+        str | None, Option(help="Terms and their fixed translations, in any corpus format.")
+    ] = None,
+    assignments: options.Assignments = None,
+) -> None:
+    """Write a model folder: a SavedModel and an int8 .tflite, both checked."""
+    from gnmt_tf.workflows.export import export
+
+    settings = options.parse_assignments(assignments)
+    print(export(source, output, glossary=glossary, settings=settings).path)

@@ -1,0 +1,44 @@
+"""The entry point, and the one place where an error becomes a line on stderr."""
+
+import logging
+import sys
+
+import tqdm
+import typer
+
+from gnmt_tf.cli import commands
+from gnmt_tf.cli.translate import translate
+from gnmt_tf.errors import UserError
+
+app = typer.Typer(
+    help="Google's neural machine translation system: train it, export it, translate with it.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (translate, commands.corpus, commands.train, commands.evaluate, commands.export):
+    app.command()(command)
+
+
+class _AboveProgressBar(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        tqdm.tqdm.write(self.format(record), file=sys.stderr)
+
+
+def main() -> None:
+    """Run the command line."""
+    log = logging.getLogger("gnmt_tf")
+    log.handlers, log.propagate = [_AboveProgressBar()], False
+    log.setLevel(logging.INFO)
+    try:
+        sys.exit(app(prog_name="gnmt-tf", standalone_mode=False))
+    except UserError as error:
+        sys.exit(f"gnmt-tf: {error}")
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        sys.exit(f"gnmt-tf: {where}{error.strerror or error}")
+    except typer.TyperException as error:
+        message = error.format_message()
+        print(f"gnmt-tf: {message}" if sys.argv[1:] else message, file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,45 @@
+"""Arguments that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from gnmt_tf.errors import UserError
+from gnmt_tf.runtime.translator import Runtime
+
+CorpusFiles = Annotated[
+    list[str],
+    Argument(
+        metavar="CORPUS...",
+        help="Files or URLs: TSV, CSV, JSON Lines, TMX, XLIFF, PO, or two line-aligned files; "
+        "plain, gzipped or zipped.",
+    ),
+]
+Langs = Annotated[
+    tuple[str, str] | None,
+    Option("--langs", metavar="SRC TGT", help="The languages, where the file leaves a doubt."),
+]
+Model = Annotated[
+    Path | None,
+    Option("--model", "-m", help="A model folder or a run. The default is English to French."),
+]
+Beam = Annotated[int | None, Option(help="The beam size, in place of the model's own.")]
+RuntimeChoice = Annotated[
+    Runtime, Option(help="auto uses the int8 .tflite, or the SavedModel if an option needs it.")
+]
+Json = Annotated[bool, Option("--json", help="Write JSON.")]
+Assignments = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting; repeatable.")
+]
+
+
+def parse_assignments(assignments: list[str] | None) -> dict[str, str]:
+    """`--set`'s values by key."""
+    settings = {}
+    for assignment in assignments or ():
+        key, equals, value = assignment.partition("=")
+        if not equals:
+            raise UserError(f"--set takes KEY=VALUE, not {assignment!r}")
+        settings[key.strip()] = value.strip()
+    return settings

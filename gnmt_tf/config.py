@@ -1,0 +1,184 @@
+"""Settings: frozen, validated, and documented where they are defined.
+
+Equation numbers are those of Wu et al. 2016 (arXiv 1609.08144). The defaults are the paper's.
+"""
+
+import dataclasses
+import difflib
+import tomllib
+from collections.abc import Mapping
+from importlib import resources
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    TypeAdapter,
+    ValidationError,
+    model_validator,
+)
+from pydantic.dataclasses import dataclass
+
+from gnmt_tf.errors import UserError
+from gnmt_tf.limits import MAX_BEAM
+
+Fraction = Annotated[float, Field(ge=0, lt=1)]
+_STRICT = ConfigDict(extra="forbid", allow_inf_nan=False)
+_PRESETS = resources.files("gnmt_tf") / "presets"
+
+
+@dataclass(frozen=True, config=_STRICT)
+class TextSettings:
+    """How text becomes ids."""
+
+    segmenter: Literal["wordpiece"] = "wordpiece"
+    vocabulary_size: Annotated[int, Field(ge=300, le=65536)] = 32000
+    """An upper bound: a small corpus yields fewer pieces."""
+    max_pieces: Annotated[int, Field(ge=16, le=256)] = 100
+    """The longest sentence, in pieces. Training drops longer ones; translation splits them."""
+    augment: bool = True
+    """Rewrite a share of the training pairs to teach placeholders and the copying of names."""
+
+
+@dataclass(frozen=True, config=_STRICT)
+class ModelSettings:
+    """The network's shape."""
+
+    architecture: Literal["gnmt"] = "gnmt"
+    units: PositiveInt = 1024
+    """The width of the embeddings, the LSTM layers and attention."""
+    bidirectional_units: PositiveInt = 1024
+    """The width of each direction of the bottom encoder layer (fig. 3)."""
+    encoder_layers: PositiveInt = 8
+    decoder_layers: Annotated[int, Field(ge=2)] = 8
+    residual_from: PositiveInt = 3
+    """The lowest layer, counted from 1, that adds its input to its output (eq. 6)."""
+    attention: Literal["additive", "dot"] = "additive"
+    """One hidden layer (eq. 4), or scaled dot products."""
+    attention_heads: PositiveInt = 1
+    """Heads of dot-product attention."""
+    attention_query: Literal["previous", "current"] = "previous"
+    """Which step's bottom decoder output asks for the context."""
+    clip: PositiveFloat = 1.0
+    """delta: cell states and layer outputs stay within +-delta (eq. 10)."""
+    logit_clip: NonNegativeFloat = 25.0
+    """gamma: logits stay within +-gamma (eq. 13); 0 leaves them free."""
+    normalize: bool = False
+    """Scale each layer's input to a root mean square of 1."""
+    bridge: bool = False
+    """Start the decoder's bottom layer from a summary of the source, not from zeros."""
+    readout_units: NonNegativeInt = 0
+    """The width of a feed-forward block that joins the context to the top layer; 0 for none."""
+    tie_embeddings: bool = False
+    """Use one matrix for source, target and the softmax."""
+    embedding_scale: PositiveFloat = 1.0
+    """Embeddings are multiplied by this on the way in."""
+    init_range: NonNegativeFloat = 0.04
+    """Matrices start uniform in +-this; 0 scales each one by its fan-in instead."""
+    dropout: Fraction = 0.2
+
+    @model_validator(mode="after")
+    def _check_widths(self) -> Self:
+        if self.units % self.attention_heads:
+            raise ValueError("attention_heads must divide units")
+        if self.attention == "additive" and self.attention_heads > 1:
+            raise ValueError("additive attention has one head")
+        if self.residual_from < 3 and 2 * self.bidirectional_units != self.units:
+            raise ValueError("residual_from below 3 needs bidirectional_units to be half of units")
+        return self
+
+
+@dataclass(frozen=True, config=_STRICT)
+class TrainingSettings:
+    """The recipe. A run ends at `minutes` or `steps`; with neither, after `epochs`."""
+
+    minutes: NonNegativeFloat = 0.0
+    """Wall-clock time in the training loop, over all resumptions; 0 for no limit."""
+    steps: NonNegativeInt = 0
+    """Optimiser steps; 0 for no limit."""
+    epochs: PositiveFloat = 12.0
+    batch_tokens: PositiveInt = 4000
+    """Target pieces in a batch, padding included."""
+    optimizer: Literal["adam", "muon"] = "adam"
+    """`muon` orthogonalises the updates of the hidden matrices and uses Adam for the rest."""
+    learning_rate: PositiveFloat = 2e-4
+    """The peak rate."""
+    warmup: Fraction = 0.0
+    """The share of the run over which the rate rises from 0."""
+    decay: Annotated[float, Field(ge=0, le=1)] = 0.4
+    """The share of the run, at its end, over which the rate falls to 0."""
+    weight_decay: NonNegativeFloat = 0.0
+    gradient_norm: PositiveFloat = 5.0
+    """Gradients are scaled down to this global norm."""
+    label_smoothing: Fraction = 0.0
+    softmax_samples: NonNegativeInt = 0
+    """Train the softmax on a batch's own pieces and this many others; 0 uses all."""
+    initial_clip: PositiveFloat = 8.0
+    """delta starts here and falls to `clip` over the first half of the run."""
+    evaluations: PositiveInt = 20
+    """How many times, evenly spaced, the dev set is scored."""
+    seed: NonNegativeInt = 0
+
+
+@dataclass(frozen=True, config=_STRICT)
+class SearchSettings:
+    """Beam search (section 7)."""
+
+    beam: Annotated[int, Field(ge=1, le=MAX_BEAM)] = 8
+    alpha: NonNegativeFloat = 0.2
+    """The strength of length normalisation (eq. 14)."""
+    beta: NonNegativeFloat = 0.2
+    """The strength of the coverage penalty (eq. 14)."""
+    margin: NonNegativeFloat = 3.0
+    """Both prunings drop what falls this far below the best; 0 turns them off."""
+    length_ratio: PositiveFloat = 2.0
+    """A translation has at most this many pieces for each source piece, plus `length_slack`."""
+    length_slack: NonNegativeInt = 0
+
+
+@dataclass(frozen=True, config=_STRICT)
+class Settings:
+    """Everything that decides a model. Names are unique across the sections."""
+
+    text: TextSettings = TextSettings()
+    model: ModelSettings = ModelSettings()
+    training: TrainingSettings = TrainingSettings()
+    search: SearchSettings = SearchSettings()
+
+    @classmethod
+    def from_preset(cls, name: str) -> "Settings":
+        """Read one of the files in `gnmt_tf/presets`."""
+        if name not in preset_names():
+            raise UserError(f"unknown preset {name!r}: choose from {', '.join(preset_names())}")
+        return cls().override(tomllib.loads((_PRESETS / f"{name}.toml").read_text("utf-8")))
+
+    def flat(self) -> dict[str, Any]:
+        """Every setting by name; `override` is the way back."""
+        return {k: v for section in dataclasses.asdict(self).values() for k, v in section.items()}
+
+    def override(self, values: Mapping[str, Any]) -> "Settings":
+        """Return a copy with `values` in place. Strings are converted to each setting's type."""
+        sections = dataclasses.asdict(self)
+        section_of = {key: section for section in sections.values() for key in section}
+        for key, value in values.items():
+            if key not in section_of:
+                near = difflib.get_close_matches(key, section_of, n=1)
+                hint = f": did you mean {near[0]!r}?" if near else ""
+                raise UserError(f"unknown setting {key!r}{hint}")
+            section_of[key][key] = value
+        try:
+            return TypeAdapter(Settings).validate_python(sections)
+        except ValidationError as invalid:
+            error = invalid.errors()[0]
+            _, *name = error["loc"]
+            where = f"setting {name[0]}={error['input']}" if name else "settings"
+            raise UserError(f"{where}: {error['msg'].removeprefix('Value error, ')}") from None
+
+
+def preset_names() -> list[str]:
+    """The names that `--preset` takes."""
+    return sorted(file.name.removesuffix(".toml") for file in _PRESETS.iterdir())

@@ -1,0 +1,1 @@
+"""Parallel text: reading, cleaning and splitting. Everything here yields strings."""

@@ -1,0 +1,48 @@
+"""Compares both exported files with the Keras model that they were made from."""
+
+import random
+
+import numpy as np
+import tensorflow as tf
+
+from gnmt_tf.errors import UserError
+from gnmt_tf.export.saved_model import ServingModule
+from gnmt_tf.folder import ModelFolder
+from gnmt_tf.runtime.litert import LiteEngine
+from gnmt_tf.runtime.saved_model import SavedModelEngine
+from gnmt_tf.text.codec import Codec
+
+_PROBES = 16
+_SPAN = "https://example.org/a?b=1"
+_FLOAT_TOLERANCE = 1e-3
+_INT8_TOLERANCE = 0.15
+
+
+def check(folder: ModelFolder, module: ServingModule, codec: Codec) -> None:
+    """Refuse unless each file, loaded as users load it, scores probe text as `module` does.
+
+    Scores are compared, not words: rounding can swap two translations that are almost tied.
+    """
+    probes = _probes(codec)
+    expected = module.translate(tf.constant(probes))["score"].numpy()
+    engines = {
+        "SavedModel": (SavedModelEngine(folder), _FLOAT_TOLERANCE),
+        ".tflite": (LiteEngine(folder, threads=1), _INT8_TOLERANCE),
+    }
+    for name, (engine, tolerance) in engines.items():
+        results = engine.translate(probes)
+        scores = np.array([result.score for result in results])
+        error = np.median(np.abs(scores - expected) / (1 + np.abs(expected)))
+        if not error <= tolerance:
+            raise UserError(f"export failed: the {name}'s scores are {error:.0%} off the model's")
+        if results[-1].text.count(_SPAN) != 1:
+            raise UserError(f"export failed: the {name} does not keep protected text")
+
+
+def _probes(codec: Codec) -> list[bytes]:
+    """Runs of the source language's commonest pieces: the corpus need not be at hand."""
+    alphabet, chance = set(codec.profile.alphabet), random.Random(0)
+    pieces = [piece for piece in codec.vocabulary.learned if alphabet.issuperset(piece)]
+    pieces = pieces[:500] or sorted(alphabet)
+    texts = ["".join(chance.choices(pieces, k=1 + n % 4)).strip() for n in range(_PROBES)]
+    return [text.encode() for text in [*texts, f"{texts[2]} {_SPAN} {texts[3]}"]]

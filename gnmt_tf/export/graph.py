@@ -1,0 +1,154 @@
+"""Bytes in, translated bytes out: the one graph that both exports wrap."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from gnmt_tf.limits import Status
+from gnmt_tf.models.trained import TrainedModel
+from gnmt_tf.search.beam import ALIVE, BeamSearch
+from gnmt_tf.shapes import shape_of
+from gnmt_tf.text.arrays import Slices, splice
+from gnmt_tf.text.lexer import Lexer
+from gnmt_tf.text.parts import Cutter, Parts
+from gnmt_tf.text.reader import Reader, Reading
+from gnmt_tf.text.vocabulary import EOS
+from gnmt_tf.text.writer import Drafts, Writer
+
+
+class Translated(NamedTuple):
+    """n alternatives for each row. Alternative i joins the ith best of each of its sentences."""
+
+    text: tf.Tensor
+    """The bytes of every row's first alternative, then of the second, each with a `ROW_END`."""
+    scores: tf.Tensor
+    """[rows, n]: the sum of the sentences' scores."""
+    found: tf.Tensor
+    """[rows]: how many alternatives there are. The others repeat the first."""
+    status: tf.Tensor
+    """[rows]: `OK`, `CUT_SHORT` or `INVALID_UTF8`."""
+
+
+class _Written(NamedTuple):
+    """The parts translated so far."""
+
+    text: tf.Tensor
+    lengths: tf.Tensor
+    """[parts, n]"""
+    scores: tf.Tensor
+    """[parts, n]"""
+    found: tf.Tensor
+    cut_short: tf.Tensor
+
+
+class TranslationGraph:
+    """The text rules around a search."""
+
+    def __init__(self, model: TrainedModel) -> None:
+        vocabulary, profile = model.codec.vocabulary, model.codec.profile
+        self.lexer = Lexer(profile, model.glossary)
+        self.search = BeamSearch(model.network, model.settings.search, vocabulary.unwritable)
+        self.spaced_target = profile.spaced_target
+        self._read = Reader(self.lexer)
+        self._cut = Cutter(vocabulary, profile.longest)
+        self._write = Writer(vocabulary)
+
+    def __call__(
+        self,
+        text: tf.Tensor,
+        tokenize: Callable[[tf.Tensor], tf.Tensor],
+        search: BeamSearch,
+        batch_size: int,
+    ) -> Translated:
+        """Translate bytes, int32 [length], each row ending with `ROW_END`."""
+        reading = self._read(text)
+        parts = self._cut(tokenize(reading.clean))
+        gaps = reading.gaps.take(parts.sentences)
+        gaps = Slices(gaps.starts, tf.where(parts.whole, gaps.lengths, 0))
+        # A part that nothing separates from the one before gets the target language's space.
+        spaced = tf.equal(gaps.lengths, 0) & (parts.starts > 1) & self.spaced_target
+
+        total, n = tf.size(parts.starts) - 1, search.n_best
+        order = tf.range(total + 1)
+        if batch_size > 1:
+            order = tf.argsort(parts.lengths, direction="DESCENDING", stable=True)
+
+        def translate_next(done: _Written) -> list[_Written]:
+            first = tf.size(done.found) - 1
+            if batch_size > 1:
+                chosen = order[first : tf.minimum(first + batch_size, total)]
+            else:
+                chosen = tf.reshape(first, [1])
+            new = self._translate(reading, parts, spaced, chosen, search)
+            return [tf.nest.map_structure(lambda *both: tf.concat(both, axis=0), done, new)]
+
+        # The spare part comes first, with an empty translation.
+        zero = tf.constant([0])
+        start = _Written(zero, tf.zeros([1, n], tf.int32), tf.zeros([1, n]), zero, zero)
+        growing = tf.nest.map_structure(lambda x: tf.TensorShape([None, *x.shape[1:]]), start)
+        (done,) = tf.while_loop(
+            lambda done: tf.size(done.found) <= total, translate_next, [start], [growing]
+        )
+        ranks = tf.math.invert_permutation(order) if batch_size > 1 else order
+        return _assemble(reading, parts, gaps, done, (ranks + 1) % (total + 1))
+
+    def _translate(
+        self,
+        reading: Reading,
+        parts: Parts,
+        spaced: tf.Tensor,
+        chosen: tf.Tensor,
+        search: BeamSearch,
+    ) -> _Written:
+        source = parts.source(chosen)
+        ids, scores = search(source)
+        batch, n, steps = shape_of(ids)
+        cut_short = ~tf.reduce_any(tf.equal(ids[:, 0], EOS), axis=1)
+        found = scores > ALIVE
+        ranks = tf.where(found, tf.range(n), 0)
+        ids, scores = (tf.gather(x, ranks, batch_dims=1) for x in (ids, scores))
+
+        owners = tf.range(batch * n) // n
+        drafted = tf.gather(chosen, owners)
+        drafts = Drafts(
+            ids=tf.reshape(ids, [batch * n, steps]),
+            source=tf.gather(source, owners),
+            first_spans=tf.gather(parts.first_spans, drafted),
+            shouted=tf.gather(reading.shouted, tf.gather(parts.sentences, drafted)),
+            spaced=tf.gather(spaced, drafted),
+        )
+        text, lengths = self._write(drafts, reading)
+        return _Written(
+            text,
+            tf.reshape(lengths, [batch, n]),
+            scores,
+            tf.reduce_sum(tf.cast(found, tf.int32), axis=1),
+            tf.cast(cut_short, tf.int32),
+        )
+
+
+def _assemble(
+    reading: Reading, parts: Parts, gaps: Slices, done: _Written, places: tf.Tensor
+) -> Translated:
+    """Interleave gaps and translations. `places` says where in `done` each part is."""
+    offsets = tf.cumsum(tf.reshape(done.lengths, [-1]), exclusive=True)
+    offsets = tf.reshape(offsets, tf.shape(done.lengths)) + tf.size(reading.verbatim) + 1
+
+    def behind(gap: tf.Tensor, translation: tf.Tensor) -> tf.Tensor:
+        by_rank = tf.transpose(tf.gather(translation, places))
+        return tf.stack([tf.zeros_like(by_rank) + gap, by_rank], axis=2)
+
+    slices = Slices(behind(gaps.starts, offsets), behind(gaps.lengths, done.lengths))
+    text = splice(tf.concat([reading.verbatim, done.text], axis=0), slices)
+
+    rows, size = tf.gather(reading.rows, parts.sentences), tf.size(reading.invalid)
+    scores, found, cut_short = (tf.gather(x, places) for x in done[2:])
+    cut_short = tf.math.unsorted_segment_sum(cut_short, rows, size) > 0
+    status = tf.where(cut_short, int(Status.CUT_SHORT), int(Status.OK))
+    return Translated(
+        text,
+        tf.math.unsorted_segment_sum(scores, rows, size),
+        tf.maximum(tf.math.unsorted_segment_max(found, rows, size), 1),
+        tf.where(reading.invalid, int(Status.INVALID_UTF8), status),
+    )

@@ -1,0 +1,31 @@
+"""Writes, checks and publishes a version of a model."""
+
+import logging
+from pathlib import Path
+
+from gnmt_tf import atomic, native
+from gnmt_tf.export.check import check
+from gnmt_tf.export.graph import TranslationGraph
+from gnmt_tf.export.saved_model import ServingModule
+from gnmt_tf.export.tflite import convert
+from gnmt_tf.folder import ModelFolder, versions, write_versioned
+from gnmt_tf.models.trained import TrainedModel
+
+log = logging.getLogger(__name__)
+
+
+def publish(model: TrainedModel, parent: Path) -> ModelFolder:
+    """Add the next numbered version to `parent`. A server that polls it never sees a part."""
+    number = max((int(path.name) for path in versions(parent)), default=0) + 1
+    path = parent / str(number)
+    log.info("exporting to %s", path)
+    with atomic.publish(path) as staged, native.silenced():
+        folder, graph = ModelFolder(staged), TranslationGraph(model)
+        module = ServingModule(model, graph)
+        module.save(staged)
+        folder.tflite_file.parent.mkdir()
+        folder.tflite_file.write_bytes(convert(model, graph))
+        model.codec.write(folder.vocabulary_file)
+        write_versioned(folder.metadata_file, model.metadata())
+        check(folder, module, model.codec)
+    return ModelFolder(path)

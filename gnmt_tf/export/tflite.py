@@ -1,0 +1,82 @@
+"""The .tflite: int8 weights, built-in ops, and byte buffers of fixed size in and out."""
+
+import tempfile
+
+import numpy as np
+import tensorflow as tf
+
+from gnmt_tf.export.graph import TranslationGraph
+from gnmt_tf.limits import LITE_INPUT_BYTES, LITE_OUTPUT_BYTES, Status
+from gnmt_tf.models.trained import TrainedModel
+from gnmt_tf.models.weights import named_weights
+from gnmt_tf.text import sentences
+from gnmt_tf.text.arrays import positions
+from gnmt_tf.text.characters import OPEN_END, ROW_END
+from gnmt_tf.text.wordpiece_trie import WordpieceTrie
+
+
+class LiteModule(tf.Module):
+    """The `translate` signature."""
+
+    def __init__(self, model: TrainedModel, graph: TranslationGraph) -> None:
+        super().__init__()
+        self.weights = named_weights(model.network)
+        self._graph, self._tokenize = graph, WordpieceTrie(model.codec.vocabulary)
+
+    @tf.function(
+        input_signature=[
+            tf.TensorSpec([LITE_INPUT_BYTES], tf.uint8, "text"),
+            tf.TensorSpec([1], tf.int32, "length"),
+        ]
+    )
+    def translate(self, text: tf.Tensor, length: tf.Tensor) -> dict[str, tf.Tensor]:
+        """Translate the first `length` bytes or, if they fill the buffer, their whole sentences."""
+        graph, length = self._graph, length[0]
+        too_long = (length < 0) | (length > LITE_INPUT_BYTES)
+        consumed, space = tf.cond(
+            tf.equal(length, LITE_INPUT_BYTES),
+            lambda: self._whole_sentences(text),
+            lambda: (tf.where(too_long, 0, length), 0),
+        )
+        row = tf.concat([tf.cast(text[:consumed], tf.int32), [ROW_END]], axis=0)
+        result = graph(row, self._tokenize, graph.search, batch_size=1)
+
+        # The place of the `ROW_END` holds a space, which counts only if it is wanted.
+        written = tf.concat([result.text[:-1], [ord(" ")]], axis=0)[: LITE_OUTPUT_BYTES + 1]
+        whole = tf.size(result.text) - 1 + space
+        starts_character = tf.not_equal(written // 64, 2)
+        fitting = tf.reduce_max(tf.where(starts_character, positions(written), 0))
+        overflows = whole > LITE_OUTPUT_BYTES
+        invalid = tf.equal(result.status, Status.INVALID_UTF8)
+        size = tf.where(invalid, 0, tf.where(overflows, fitting, whole))
+        status = tf.where(overflows & ~invalid, int(Status.CUT_SHORT), result.status)
+        blank = np.zeros(LITE_OUTPUT_BYTES, np.uint8)
+        output = tf.concat([tf.cast(written[: size[0]], tf.uint8), blank], axis=0)
+        return {
+            "translation": tf.slice(output, [0], [LITE_OUTPUT_BYTES]),
+            "length": tf.reshape(size, [1]),
+            "consumed": tf.reshape(consumed, [1]),
+            "score": tf.reshape(tf.where(invalid, 0.0, result.scores[0]), [1]),
+            "status": tf.reshape(tf.where(too_long, int(Status.TOO_LONG), status), [1]),
+        }
+
+    def _whole_sentences(self, text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """How much of a full buffer to translate, and 1 if a space must follow its translation."""
+        unfinished = tf.concat([tf.cast(text, tf.int32), [OPEN_END]], axis=0)
+        consumed, between_sentences = sentences.safe_end(self._graph.lexer(unfinished))
+        before = tf.gather(unfinished, tf.maximum(consumed - 1, 0))
+        wide_stop = between_sentences & (before > 127) & self._graph.spaced_target
+        return consumed, tf.cast(wide_stop, tf.int32)
+
+
+def convert(model: TrainedModel, graph: TranslationGraph) -> bytes:
+    """Convert, with one scale for each output unit of each matrix (eq. 12)."""
+    module = LiteModule(model, graph)
+    with tempfile.TemporaryDirectory() as scratch:
+        # Only a SavedModel can give the converter a signature's name.
+        tf.saved_model.save(module, scratch, {"translate": module.translate})
+        converter = tf.lite.TFLiteConverter.from_saved_model(scratch)
+        converter.optimizations = [tf.lite.Optimize.DEFAULT]
+        # Otherwise each write to a TensorArray rebuilds the array.
+        converter._experimental_enable_dynamic_update_slice = True
+        return bytes(converter.convert())

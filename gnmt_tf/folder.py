@@ -1,0 +1,86 @@
+"""The model folder's format. A version folder is what TF Serving loads:
+
+    1/saved_model.pb, variables/      the graph, and the float weights under their names
+    1/assets.extra/model.tflite       the int8 model
+    1/assets.extra/gnmt.json          format version, languages, settings, glossary
+    1/assets.extra/vocabulary.json    the pieces, and what the text rules learned
+"""
+
+import dataclasses
+import json
+import os
+from pathlib import Path
+from typing import Any, Self
+
+from gnmt_tf.errors import UserError
+
+FORMAT_VERSION = 1
+RUN_MODELS = "model"
+"""The folder inside a training run that holds its exported versions."""
+
+_PACKAGE = Path(__file__).parent
+_SHIPPED = Path("saved_models", "en-fr")
+
+
+@dataclasses.dataclass(frozen=True)
+class ModelFolder:
+    """One version of a model."""
+
+    path: Path
+
+    @classmethod
+    def find(cls, model: str | os.PathLike[str] | None = None) -> Self:
+        """Open a version folder, the newest version in a folder or run, or the shipped model."""
+        if model is None:
+            # A wheel holds the shipped model inside the package; a checkout, beside it.
+            installed = _PACKAGE / _SHIPPED
+            model = installed if installed.is_dir() else _PACKAGE.parent / _SHIPPED
+        root = Path(model)
+        for path in [root, *versions(root)[-1:], *versions(root / RUN_MODELS)[-1:]]:
+            if (folder := cls(path)).metadata_file.is_file():
+                folder.metadata()
+                return folder
+        raise UserError(f"no exported model in {root}" if root.exists() else f"{root} does not exist")
+
+    @property
+    def tflite_file(self) -> Path:
+        """The int8 model."""
+        return self.path / "assets.extra" / "model.tflite"
+
+    @property
+    def metadata_file(self) -> Path:
+        """What `metadata` reads."""
+        return self.tflite_file.with_name("gnmt.json")
+
+    @property
+    def vocabulary_file(self) -> Path:
+        """The vocabulary and the text profile."""
+        return self.tflite_file.with_name("vocabulary.json")
+
+    def metadata(self) -> dict[str, Any]:
+        """The languages, settings and glossary."""
+        return read_versioned(self.metadata_file)
+
+
+def versions(parent: Path) -> list[Path]:
+    """The numbered folders in `parent`, oldest first."""
+    numbered = (path for path in parent.glob("[0-9]*") if path.name.isdecimal())
+    return sorted(numbered, key=lambda path: int(path.name))
+
+
+def write_versioned(path: Path, content: dict[str, Any]) -> None:
+    """Write a JSON file that states its format version."""
+    text = json.dumps({"format_version": FORMAT_VERSION, **content}, ensure_ascii=False, indent=1)
+    path.write_text(text + "\n", "utf-8")
+
+
+def read_versioned(path: Path) -> dict[str, Any]:
+    """Read what `write_versioned` wrote, unless a later release wrote it."""
+    try:
+        content: dict[str, Any] = json.loads(path.read_bytes())
+        version = int(content.pop("format_version"))
+    except (ValueError, KeyError, TypeError, AttributeError):
+        raise UserError(f"{path} is damaged") from None
+    if version > FORMAT_VERSION:
+        raise UserError(f"{path} has format version {version}: upgrade gnmt-tf to open it")
+    return content

@@ -1,0 +1,1 @@
+"""Keras layers: cells, residual stacks and attention."""

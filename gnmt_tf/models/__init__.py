@@ -1,0 +1,1 @@
+"""Networks. Each offers `encode`, one stateless `step`, and a teacher-forced pass."""

@@ -1,0 +1,151 @@
+"""Google's neural machine translation network (Wu et al. 2016, section 3)."""
+
+from typing import Any, NamedTuple
+
+import tensorflow as tf
+import tf_keras as keras
+
+from gnmt_tf.config import ModelSettings
+from gnmt_tf.layers.attention import AdditiveAttention, DotAttention, Memory
+from gnmt_tf.layers.dropout import Dropout
+from gnmt_tf.layers.embedding import Embedding
+from gnmt_tf.layers.linear import Linear
+from gnmt_tf.layers.lstm_cell import ClippedLSTMCell, LSTMState
+from gnmt_tf.layers.ranges import normalize
+from gnmt_tf.layers.readout import Readout
+from gnmt_tf.layers.recurrent import Bidirectional, Recurrent
+from gnmt_tf.layers.residual import Residual
+from gnmt_tf.shapes import shape_of
+from gnmt_tf.text.vocabulary import EOS, PAD
+
+
+class DecoderState(NamedTuple):
+    """Everything that a hypothesis carries from step to step."""
+
+    layers: tuple[LSTMState, ...]
+    query: tuple[tf.Tensor, ...]
+    """The bottom layer's last output if attention asks with it, or else nothing."""
+
+
+class GNMT(keras.Model):
+    """Two residual LSTM stacks, with attention from the decoder's bottom to the encoder's top.
+
+    Ids are int32 [batch, time], padded at the end with `PAD`. Sources end with `EOS`.
+    """
+
+    def __init__(self, settings: ModelSettings, vocabulary_size: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.settings, self.vocabulary_size = settings, vocabulary_size
+        units, init_range = settings.units, settings.init_range
+        # Source, target and softmax: three tables, or one in all three roles.
+        self.embeddings = [
+            Embedding(vocabulary_size, units, init_range=init_range)
+            for _ in range(1 if settings.tie_embeddings else 3)
+        ]
+        self.output_bias = self.add_weight("output_bias", [vocabulary_size], initializer="zeros")
+        self.dropout = Dropout(settings.dropout)
+        half = settings.bidirectional_units
+        self.encoder = self._stack(
+            Bidirectional(self._cell(half), self._cell(half)), settings.encoder_layers
+        )
+        self.decoder = self._stack(Recurrent(self._cell(units)), settings.decoder_layers)
+        self.attention = (
+            DotAttention(units, heads=settings.attention_heads, init_range=init_range)
+            if settings.attention == "dot"
+            else AdditiveAttention(units, init_range=init_range)
+        )
+        if settings.bridge:
+            self.bridge = Linear(2 * units, init_range=init_range)
+        if settings.readout_units:
+            self.readout = Readout(
+                units, settings.readout_units, dropout=settings.dropout, init_range=init_range
+            )
+        self((tf.constant([[EOS]]), tf.constant([[EOS]])))  # creates the weights
+
+    def _cell(self, units: int) -> ClippedLSTMCell:
+        return ClippedLSTMCell(units, clip=self.settings.clip, init_range=self.settings.init_range)
+
+    def _stack(self, bottom: Recurrent | Bidirectional, depth: int) -> list[Residual]:
+        above = [Recurrent(self._cell(self.settings.units)) for _ in range(depth - 1)]
+        return [
+            Residual(
+                layer,
+                skip=level >= self.settings.residual_from,
+                clip=self.settings.clip,
+                normalized=self.settings.normalize,
+                dropout=self.settings.dropout,
+            )
+            for level, layer in enumerate([bottom, *above], start=1)
+        ]
+
+    def call(self, inputs: tuple[tf.Tensor, tf.Tensor], training: bool = False) -> tf.Tensor:
+        """Logits [batch, time, vocabulary] for (source, the target behind a `BOS`)."""
+        return self.logits(self.teacher_force(*inputs, training=training))
+
+    def encode(self, source: tf.Tensor, training: bool = False) -> tuple[Memory, DecoderState]:
+        """Read the source (eq. 1). Return its memory and the decoder's first state."""
+        mask = tf.not_equal(source, PAD)
+        lengths = tf.reduce_sum(tf.cast(mask, tf.int32), axis=1)
+        x = self._embed(0, source, training)
+        x = self.encoder[0](x, lengths=lengths, training=training)
+        for layer in self.encoder[1:]:
+            x = layer(x, training=training)
+        x = self._normalized(x)
+
+        batch = shape_of(source)[0]
+        states = [layer.layer.cell.zero_state(batch) for layer in self.decoder]
+        query = (states[0].m,) if self.settings.attention_query == "previous" else ()
+        if self.settings.bridge:
+            real = tf.expand_dims(tf.cast(mask, x.dtype), -1)
+            summary = normalize(tf.reduce_sum(x * real, axis=1))
+            states[0] = LSTMState(*tf.split(tf.tanh(self.bridge(summary)), 2, axis=-1))
+        return self.attention.remember(x, mask), DecoderState(tuple(states), query)
+
+    def step(
+        self, ids: tf.Tensor, state: DecoderState, memory: Memory
+    ) -> tuple[tf.Tensor, DecoderState, tf.Tensor]:
+        """Extend n hypotheses for each source by `ids` [batch, n]; states are [batch, n, units].
+
+        Returns logits [batch, n, vocabulary], the new state, and attention [batch, n, source].
+        """
+        x, bottom = self.decoder[0].step(self._embed(1, ids, False), state.layers[0])
+        query, carried = (state.query[0], (x,)) if state.query else (x, ())
+        context, weights = self.attention(self._normalized(query), memory)
+        states = [bottom]
+        for layer, layer_state in zip(self.decoder[1:], state.layers[1:], strict=True):
+            x, layer_state = layer.step(x, layer_state, context)
+            states.append(layer_state)
+        logits = self.logits(self._features(x, context, False))
+        return logits, DecoderState(tuple(states), carried), weights
+
+    def teacher_force(
+        self, source: tf.Tensor, previous: tf.Tensor, training: bool = False
+    ) -> tf.Tensor:
+        """What `logits` takes, [batch, time, units], for all steps at once, layer by layer."""
+        memory, state = self.encode(source, training)
+        x = self._embed(1, previous, training)
+        x = self.decoder[0](x, state=state.layers[0], training=training)
+        query = tf.concat([state.query[0][:, None], x[:, :-1]], axis=1) if state.query else x
+        context, _ = self.attention(self._normalized(query), memory)
+        for layer in self.decoder[1:]:
+            x = layer(x, context, training=training)
+        return self._features(x, context, training)
+
+    def logits(self, features: tf.Tensor, among: tf.Tensor | None = None) -> tf.Tensor:
+        """The softmax layer's input (eq. 13), for every id or for those `among`."""
+        bias = self.output_bias if among is None else tf.gather(self.output_bias, among)
+        logits = tf.nn.bias_add(self.embeddings[-1].match(features, among), bias)
+        gamma = self.settings.logit_clip
+        return tf.clip_by_value(logits, -gamma, gamma) if gamma else logits
+
+    def _embed(self, side: int, ids: tf.Tensor, training: bool) -> tf.Tensor:
+        vectors = self.embeddings[side % len(self.embeddings)](ids)
+        return self.dropout(vectors * self.settings.embedding_scale, training=training)
+
+    def _normalized(self, x: tf.Tensor) -> tf.Tensor:
+        return normalize(x) if self.settings.normalize else x
+
+    def _features(self, x: tf.Tensor, context: tf.Tensor, training: bool) -> tf.Tensor:
+        if self.settings.readout_units:
+            x = self.readout(self._normalized(x), context, training=training)
+        return self._normalized(x)

@@ -1,0 +1,1 @@
+"""`Translator` and the engines under it. Only the SavedModel engine imports TensorFlow."""

@@ -1,0 +1,1 @@
+"""Beam search and forced scoring, as graph ops over any model's `step`."""

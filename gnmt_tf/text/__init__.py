@@ -1,0 +1,1 @@
+"""Vocabularies, wordpieces, and the rules for sentences and protected spans."""

@@ -1,0 +1,28 @@
+"""The symbols that stand in for protected spans while a sentence is translated.
+
+They are the control characters U+0008 to U+001F. Clean text holds none, and every vocabulary has
+them as single bytes, so no text can forge one and no segmenter needs to know about them.
+"""
+
+import enum
+
+SLOTS = 8
+"""How many spans of one kind a sentence can hold."""
+
+FIRST = 0x08
+END = 0x20
+
+
+class Kind(enum.IntEnum):
+    """The part that a span plays in its sentence."""
+
+    NUMBER = 0
+    NAME = 1
+    """Something that reads as a noun: a URL, a format field, a foreign word."""
+    MARK = 2
+    """Something that the grammar ignores: a tag or an emoji."""
+
+
+def placeholder(kind: Kind, slot: int) -> str:
+    """The symbol for span number `slot` of its kind."""
+    return chr(FIRST + kind * SLOTS + slot)

@@ -1,0 +1,117 @@
+"""The network's ids back to bytes, with every protected span in place exactly once."""
+
+from typing import NamedTuple
+
+import numpy as np
+import regex
+import tensorflow as tf
+
+from gnmt_tf.shapes import shape_of
+from gnmt_tf.text import placeholders
+from gnmt_tf.text.arrays import Slices, count, pool_of, splice
+from gnmt_tf.text.parts import is_placeholder
+from gnmt_tf.text.placeholders import SLOTS, Kind
+from gnmt_tf.text.reader import Reading
+from gnmt_tf.text.vocabulary import FIRST_BYTE, Vocabulary
+
+_FIRST_ID = FIRST_BYTE + placeholders.FIRST
+_CLOSING = regex.compile(r"[\s\p{Sentence_Terminal}\p{Pf}\"]*")
+
+
+class Drafts(NamedTuple):
+    """Translations of parts, one for each row of these tensors."""
+
+    ids: tf.Tensor
+    """[drafts, time]"""
+    source: tf.Tensor
+    """[drafts, source]: what the network read."""
+    first_spans: tf.Tensor
+    shouted: tf.Tensor
+    spaced: tf.Tensor
+    """The space in front of its first word is wanted."""
+
+
+class Writer:
+    """Calling it returns the drafts' bytes, one after another, and the length of each."""
+
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        texts = [piece.decode(errors="ignore") for piece in vocabulary.pieces]
+        texts = [text if text >= " " else "" for text in texts]
+        self._size = len(texts)
+        self._pool, self._pieces = pool_of(t.encode() for t in [*texts, *map(str.upper, texts)])
+        self._starts_word = np.array([text[:1] == " " for text in texts], np.int32)
+        self._closing = np.array([bool(_CLOSING.fullmatch(text)) for text in texts])
+        self._space = int(self._pieces.starts[FIRST_BYTE + ord(" ")])
+
+    def __call__(self, drafts: Drafts, reading: Reading) -> tuple[tf.Tensor, tf.Tensor]:
+        ids = drafts.ids
+        starts, lengths = self._pieces.take(ids + tf.where(drafts.shouted, self._size, 0)[:, None])
+        front = tf.equal(tf.range(tf.shape(ids)[1]), 0)[None] & ~drafts.spaced[:, None]
+        trimmed = tf.where(front, tf.gather(self._starts_word, ids), 0)
+        pieces = Slices(starts + trimmed, lengths - trimmed)
+
+        def written(pool: tf.Tensor, slices: Slices) -> tuple[tf.Tensor, tf.Tensor]:
+            return splice(pool, slices), tf.reduce_sum(slices.lengths, axis=1)
+
+        def with_spans() -> tuple[tf.Tensor, tf.Tensor]:
+            pool = tf.concat([self._pool, reading.verbatim], axis=0)
+            return written(pool, self._restore(drafts, reading, pieces))
+
+        return tf.cond(tf.size(reading.continues) > 1, with_spans, lambda: written(self._pool, pieces))
+
+    def _restore(self, drafts: Drafts, reading: Reading, pieces: Slices) -> Slices:
+        """Put the spans among the pieces. A placeholder's own spelling is empty.
+
+        A span goes where its placeholder first appears. Marks, and the groups of one number, keep
+        their order among themselves. A span that the network dropped goes behind the one before it
+        in its number, or else in front of the closing punctuation.
+        """
+        ids, slots = drafts.ids, tf.range(SLOTS)
+        steps = shape_of(ids)[1]
+        times = tf.range(steps)
+        held = is_placeholder(drafts.source)
+        in_slot = tf.equal(tf.where(held, count(held) - 1, -1)[:, None], slots[:, None])
+        wanted = tf.reduce_max(tf.where(in_slot, drafts.source[:, None], -1), axis=2)
+        real = wanted >= 0
+        numbers = tf.where(real, drafts.first_spans[:, None] + slots, 0)
+        continues = tf.gather(reading.continues, numbers) & (slots > 0) & real
+        groups = tf.where(wanted >= _FIRST_ID + Kind.MARK * SLOTS, 0, count(~continues))
+
+        used = tf.equal(ids[:, None], wanted[:, :, None])
+        places = tf.reduce_min(tf.where(used, times, steps), axis=2)
+        # Within a group, the nth span takes the nth place.
+        kin = tf.equal(groups[:, :, None], groups[:, None])
+        keys = places * SLOTS + slots
+        by_place = _count_true(kin & (keys[:, None] < keys[:, :, None]))
+        by_source = _count_true(kin & (slots[None] < slots[:, None]))
+        chosen = kin & tf.equal(by_source[:, :, None], by_place[:, None])
+        places = tf.reduce_max(tf.where(chosen, places[:, None], 0), axis=2)
+
+        dropped = tf.equal(places, steps)
+        content = ~tf.gather(self._closing, ids) | is_placeholder(ids)
+        end = tf.reduce_max(tf.where(content, times, 0), axis=1, keepdims=True)
+        anchors = tf.reduce_max(tf.where(kin & ~dropped[:, None], places[:, None], -1), axis=2)
+        places = tf.where(dropped, tf.where(continues & (anchors >= 0), anchors, end), places)
+
+        # In front of each span goes its separator, if it was dropped or would run into a neighbour.
+        starts, lengths = reading.spans.take(numbers)
+        starts += len(self._pool)
+        offsets = tf.gather(tf.cumsum(pieces.lengths, axis=1), places, batch_dims=1)
+        order = places * SLOTS + slots
+        numeric = real & (wanted < _FIRST_ID + (Kind.NUMBER + 1) * SLOTS)
+        touching = tf.equal(offsets[:, None], offsets[:, :, None]) & (order[:, None] < order[:, :, None])
+        separated = real & (dropped | (numeric & tf.reduce_any(touching & numeric[:, None], axis=2)))
+        separators = tf.where(continues, starts - 1, self._space)
+
+        ranks = [tf.zeros_like(ids) + times * (2 * SLOTS + 1)]
+        ranks += [places * (2 * SLOTS + 1) + 2 * slots + offset for offset in (1, 2)]
+        ranked = tf.concat(ranks, axis=1)
+        _, sequence = tf.math.top_k(-ranked, steps + 2 * SLOTS)
+        all_starts = tf.concat([pieces.starts, separators, starts], axis=1)
+        span_lengths = [tf.cast(separated, tf.int32), tf.where(real, lengths, 0)]
+        all_lengths = tf.concat([pieces.lengths, *span_lengths], axis=1)
+        return Slices(*(tf.gather(x, sequence, batch_dims=1) for x in (all_starts, all_lengths)))
+
+
+def _count_true(mask: tf.Tensor) -> tf.Tensor:
+    return tf.reduce_sum(tf.cast(mask, tf.int32), axis=-1)

@@ -1,0 +1,40 @@
+"""Checkpoints: one .npz file each, replaced atomically."""
+
+import json
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+from gnmt_tf import atomic
+from gnmt_tf.errors import UserError
+
+_NOTES = "notes.json"
+
+
+class Checkpoint(NamedTuple):
+    """Arrays by name, and whatever else was saved with them."""
+
+    arrays: dict[str, np.ndarray]
+    notes: dict[str, Any]
+
+
+def save(path: Path, variables: Mapping[str, tf.Variable], notes: Mapping[str, Any]) -> None:
+    """Write the variables' values and JSON notes."""
+    arrays = {name: variable.numpy() for name, variable in variables.items()}
+    with atomic.publish(path) as staged:
+        np.savez(staged, **arrays, **{_NOTES: json.dumps(notes)})
+
+
+def load(path: Path) -> Checkpoint:
+    """Read what `save` wrote."""
+    try:
+        with np.load(path) as stored:
+            arrays = dict(stored)
+        notes = json.loads(str(arrays.pop(_NOTES)))
+    except (ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
+        raise UserError(f"{path} is damaged") from error
+    return Checkpoint(arrays, notes)

@@ -1,0 +1,48 @@
+"""The Muon optimiser (Jordan et al. 2024), with Adam for what is not a hidden matrix."""
+
+from typing import Any
+
+import tensorflow as tf
+import tf_keras as keras
+
+_MOMENTUM = 0.9
+# A quintic whose iteration drives every singular value towards 1.
+_QUINTIC = (3.4445, -4.7750, 2.0315)
+_ITERATIONS = 5
+
+
+def orthogonalize(x: tf.Tensor) -> tf.Tensor:
+    """Bring a matrix's singular values near 1, by Newton-Schulz iteration.
+
+    The iteration runs on the Gram matrix of the shorter side, which for an LSTM's wide kernels
+    halves the work.
+    """
+    tall = x.shape[0] > x.shape[1]
+    gram = tf.matmul(x, x, transpose_a=tall, transpose_b=not tall)
+    # The Gram matrix's norm bounds its largest eigenvalue more tightly than its trace does.
+    scale = tf.norm(gram) + 1e-30
+    gram /= scale
+    a, b, c = _QUINTIC
+    total = None
+    for _ in range(_ITERATIONS):
+        factor = a * tf.eye(gram.shape[0]) + b * gram + c * gram @ gram
+        total = factor if total is None else factor @ total
+        gram = factor @ gram @ factor
+    total *= tf.math.rsqrt(scale)
+    return x @ total if tall else total @ x
+
+
+class Muon(keras.optimizers.Adam):
+    """Updates each `kernel` with its orthogonalised momentum, at the size of an Adam update."""
+
+    def __init__(self, name: str = "Muon", **kwargs: Any) -> None:
+        super().__init__(name=name, **kwargs)
+
+    def update_step(self, gradient: tf.Tensor, variable: tf.Variable) -> None:
+        if "kernel" not in variable.name:
+            super().update_step(gradient, variable)
+            return
+        momentum = self._momentums[self._index_dict[self._var_key(variable)]]
+        ahead = gradient + _MOMENTUM * momentum.assign(_MOMENTUM * momentum + gradient)
+        size = 0.2 * max(variable.shape) ** 0.5
+        variable.assign_sub(self.learning_rate * size * orthogonalize(ahead))

@@ -1,0 +1,55 @@
+"""Loss, speed and time left: a bar on a terminal, and a line now and then in a log."""
+
+import collections
+import sys
+import time
+from typing import Self
+
+import tqdm
+
+_RECENT_STEPS = 50
+_LOG_SECONDS = 30
+_FORMAT = "training {percentage:3.0f}%|{bar}| {remaining} left{postfix}"
+
+
+class ProgressBar:
+    """Follows a run's progress from `done` to 1."""
+
+    def __init__(self, done: float) -> None:
+        seconds = 0.2 if sys.stderr.isatty() else _LOG_SECONDS
+        self._bar = tqdm.tqdm(
+            total=1.0,
+            initial=min(done, 1.0),
+            bar_format=_FORMAT + ("" if sys.stderr.isatty() else "\n"),
+            mininterval=seconds,
+            maxinterval=2 * _LOG_SECONDS,
+            miniters=0,
+            smoothing=0,
+        )
+        self._last = time.monotonic()
+        self._recent = collections.deque[tuple[float, int, float]](maxlen=_RECENT_STEPS)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._bar.close()
+
+    @property
+    def loss(self) -> float:
+        """The mean for each piece over the latest steps."""
+        return sum(loss for loss, _, _ in self._recent) / max(len(self._recent), 1)
+
+    def record(self, loss: float, pieces: int) -> None:
+        """Count a step that has just ended."""
+        now = time.monotonic()
+        self._recent.append((loss, pieces, now - self._last))
+        self._last = now
+
+    def move_to(self, done: float, step: int) -> None:
+        """Show the present state."""
+        pieces = sum(pieces for _, pieces, _ in self._recent)
+        speed = pieces / (sum(seconds for _, _, seconds in self._recent) or 1)
+        text = f"step {step}, loss {self.loss:.3f}, {speed:,.0f} tokens/s"
+        self._bar.set_postfix_str(text, refresh=False)
+        self._bar.update(min(done, 1.0) - self._bar.n)

@@ -1,0 +1,103 @@
+"""A training run's folder:
+
+    run.json          the settings and the corpus that it was started with
+    data/             the vocabulary, the tokenised corpus and the dev set
+    checkpoint.npz    the latest weights, the optimiser's state and the position
+    best.npz          the weights with the best dev BLEU
+    log.jsonl         a line for each evaluation
+    model/1/          the exported model
+"""
+
+import contextlib
+import dataclasses
+import shutil
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from gnmt_tf import atomic
+from gnmt_tf.errors import UserError
+from gnmt_tf.folder import RUN_MODELS, read_versioned, write_versioned
+from gnmt_tf.models.trained import TrainedModel
+from gnmt_tf.text.codec import Codec
+from gnmt_tf.training import checkpoints
+
+_BUDGET = ("minutes", "steps", "epochs")
+_LOCK = "run.lock"
+
+
+@dataclasses.dataclass(frozen=True)
+class Run:
+    """The paths of a run, and the checks that keep one from being spoiled."""
+
+    path: Path
+
+    @property
+    def description(self) -> Path:
+        """Marks the folder as a run."""
+        return self.path / "run.json"
+
+    @property
+    def data(self) -> Path:
+        """What `prepare` writes."""
+        return self.path / "data"
+
+    @property
+    def checkpoint(self) -> Path:
+        """Where training resumes from."""
+        return self.path / "checkpoint.npz"
+
+    @property
+    def best(self) -> Path:
+        """What gets exported."""
+        return self.path / "best.npz"
+
+    @property
+    def log(self) -> Path:
+        """The evaluations."""
+        return self.path / "log.jsonl"
+
+    @property
+    def models(self) -> Path:
+        """The exported versions."""
+        return self.path / RUN_MODELS
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """Claim the folder, which must be new, empty or a run, and clear half-written files."""
+        if any(self.path.glob("*")) and not (self.description.exists() or (self.path / _LOCK).exists()):
+            raise UserError(f"{self.path} holds other files: train into a new or empty folder")
+        self.path.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = filelock.FileLock(self.path / _LOCK).acquire(blocking=False)
+        except filelock.Timeout:
+            raise UserError(f"another process is training in {self.path}") from None
+        with lock:
+            for folder in (self.path, self.models):
+                for leftover in folder.glob(f"{atomic.STAGING_PREFIX}*"):
+                    shutil.rmtree(leftover)
+            yield
+
+    def begin(self, facts: Mapping[str, Any]) -> None:
+        """Record what the run is made of. Once it has trained, only its budget may change."""
+        if self.checkpoint.exists() or self.best.exists():
+            before = read_versioned(self.description)
+            for key, value in facts.items():
+                if key not in _BUDGET and before.get(key, value) != value:
+                    change = f"{key} {before[key]}, not {value}"
+                    change = f"another {key}" if key in ("corpus", "dev set") else change
+                    raise UserError(f"{self.path} was started with {change}: use a new folder")
+        elif self.data.exists():
+            shutil.rmtree(self.data)
+        with atomic.publish(self.description) as staged:
+            write_versioned(staged, dict(facts))
+
+    def best_model(self) -> TrainedModel:
+        """The weights with the best dev BLEU so far."""
+        read_versioned(self.description)
+        if not self.best.exists():
+            raise UserError(f"{self.path} has not reached its first evaluation yet")
+        arrays, notes = checkpoints.load(self.best)
+        return TrainedModel.restore(notes, Codec.read(self.data / "vocabulary.json"), arrays)

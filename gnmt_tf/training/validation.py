@@ -1,0 +1,38 @@
+"""Dev BLEU during training."""
+
+from collections.abc import Sequence
+
+import tensorflow as tf
+from more_itertools import chunked
+
+from gnmt_tf import metrics
+from gnmt_tf.models.trained import TrainedModel
+from gnmt_tf.search.beam import BeamSearch
+from gnmt_tf.text.typography import clean
+from gnmt_tf.text.wordpiece import WordpieceTokenizer
+
+_BATCH = 48
+
+
+class Validator:
+    """Calling it scores the network's present weights, by beam search on whole lines."""
+
+    def __init__(self, model: TrainedModel, dev: Sequence[tuple[str, str]]) -> None:
+        self._vocabulary = model.codec.vocabulary
+        self._language = model.languages[1] if model.languages else None
+        dev = sorted(dev, key=lambda pair: len(pair[0]))
+        tokenizer = WordpieceTokenizer(self._vocabulary)
+        sources = chunked((clean(source) for source, _ in dev), _BATCH)
+        self._batches = [tokenizer.pad(batch) for batch in sources]
+        self._references = [clean(target) for _, target in dev]
+        search = BeamSearch(model.network, model.settings.search, self._vocabulary.unwritable)
+        self._search = tf.function(
+            lambda source: search(source).ids[:, 0],
+            input_signature=[tf.TensorSpec([None, None], tf.int32)],
+            autograph=False,
+        )
+
+    def __call__(self) -> float:
+        found = (ids for batch in self._batches for ids in self._search(batch).numpy())
+        translations = [clean(self._vocabulary.decode(ids)) for ids in found]
+        return metrics.bleu(translations, self._references, self._language).value

@@ -1,0 +1,46 @@
+"""A new version of a model, from a run or from an earlier export."""
+
+import dataclasses
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from gnmt_tf import native
+from gnmt_tf.config import SearchSettings, Settings
+from gnmt_tf.corpus.glossary import read_glossary
+from gnmt_tf.corpus.reader import Location
+from gnmt_tf.errors import UserError
+from gnmt_tf.folder import ModelFolder
+
+
+def export(
+    source: str | os.PathLike[str] | None,
+    output: str | os.PathLike[str],
+    *,
+    glossary: Location | None = None,
+    settings: Mapping[str, Any] | None = None,
+) -> ModelFolder:
+    """Add the next numbered version to the folder `output`, and return it.
+
+    `source` is a training run, a model folder, or None for the shipped model. `glossary` replaces
+    the one that it has. `settings` overrides search settings.
+    """
+    settings = settings or {}
+    Settings().override(settings)
+    searchable = [field.name for field in dataclasses.fields(SearchSettings)]
+    if fixed := settings.keys() - searchable:
+        raise UserError(f"{min(fixed)} is fixed by training; export takes {', '.join(searchable)}")
+
+    native.start_tensorflow()
+    from gnmt_tf.export.publish import publish
+    from gnmt_tf.models.trained import TrainedModel
+    from gnmt_tf.training.run import Run
+
+    if source is not None and (run := Run(Path(source))).description.exists():
+        model = run.best_model()
+    else:
+        model = TrainedModel.load(ModelFolder.find(source))
+    terms = model.glossary if glossary is None else read_glossary(glossary, model.languages)
+    model = dataclasses.replace(model, settings=model.settings.override(settings), glossary=terms)
+    return publish(model, Path(output))
