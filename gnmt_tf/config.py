@@ -138,6 +138,15 @@ class SearchSettings:
     length_ratio: PositiveFloat = 2.0
     """A translation has at most this many pieces for each source piece, plus `length_slack`."""
     length_slack: NonNegativeInt = 0
+    shortlist: NonNegativeInt = 0
+    """Search among this many likely pieces for each sentence, at least 320; 0 searches all."""
+
+    @model_validator(mode="after")
+    def _check_shortlist(self) -> Self:
+        # Room for the common pieces and the source's own.
+        if 0 < self.shortlist < 320:
+            raise ValueError("shortlist must be 0 or at least 320")
+        return self
 
 
 @dataclass(frozen=True, config=_STRICT)

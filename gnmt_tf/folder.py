@@ -1,9 +1,10 @@
 """The model folder's format. A version folder is what TF Serving loads:
 
-    1/saved_model.pb, variables/      the graph, and the float weights under their names
-    1/assets.extra/model.tflite       the int8 model
-    1/assets.extra/gnmt.json          format version, languages, settings, glossary
-    1/assets.extra/vocabulary.json    the pieces, and what the text rules learned
+1/saved_model.pb, variables/      the graph, and the float weights under their names
+1/assets.extra/model.tflite       the int8 model
+1/assets.extra/gnmt.json          format version, languages, settings, glossary
+1/assets.extra/vocabulary.json    the pieces, and what the text rules learned
+1/assets.extra/partners.npz       what shortlists are made from
 """
 
 import dataclasses
@@ -40,22 +41,24 @@ class ModelFolder:
             if (folder := cls(path)).metadata_file.is_file():
                 folder.metadata()
                 return folder
-        raise UserError(f"no exported model in {root}" if root.exists() else f"{root} does not exist")
+        raise UserError(
+            f"no exported model in {root}" if root.exists() else f"{root} does not exist"
+        )
+
+    @property
+    def extras(self) -> Path:
+        """The folder for what TF Serving does not read."""
+        return self.path / "assets.extra"
 
     @property
     def tflite_file(self) -> Path:
         """The int8 model."""
-        return self.path / "assets.extra" / "model.tflite"
+        return self.extras / "model.tflite"
 
     @property
     def metadata_file(self) -> Path:
         """What `metadata` reads."""
-        return self.tflite_file.with_name("gnmt.json")
-
-    @property
-    def vocabulary_file(self) -> Path:
-        """The vocabulary and the text profile."""
-        return self.tflite_file.with_name("vocabulary.json")
+        return self.extras / "gnmt.json"
 
     def metadata(self) -> dict[str, Any]:
         """The languages, settings and glossary."""

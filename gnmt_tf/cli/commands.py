@@ -46,7 +46,13 @@ def train(
 
     settings = options.parse_assignments(assignments)
     model = train(
-        files, run, dev=dev or (), languages=langs, preset=preset, minutes=minutes, settings=settings
+        files,
+        run,
+        dev=dev or (),
+        languages=langs,
+        preset=preset,
+        minutes=minutes,
+        settings=settings,
     )
     print(model.path)
 
@@ -79,7 +85,9 @@ def export(
     output: Annotated[Path, Option("--output", "-o", help="Gets the next numbered version.")],
     source: Annotated[
         Path | None,
-        Argument(metavar="[RUN]", help="A run or a model folder. The default is English to French."),
+        Argument(
+            metavar="[RUN]", help="A run or a model folder. The default is English to French."
+        ),
     ] = None,
     glossary: Annotated[
         str | None, Option(help="Terms and their fixed translations, in any corpus format.")

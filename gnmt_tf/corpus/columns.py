@@ -24,9 +24,7 @@ class Columns(NamedTuple):
     languages: Languages | None = None
 
 
-def by_heading(
-    headings: Sequence[str], wanted: Languages | None, where: str
-) -> Columns | None:
+def by_heading(headings: Sequence[str], wanted: Languages | None, where: str) -> Columns | None:
     """The columns that `headings` name, or None if they are no headings."""
     named: dict[str, int] = {}
     roles: dict[str, int] = {}
@@ -60,7 +58,9 @@ def by_content(rows: Sequence[Sequence[str]]) -> Columns:
     """The first two columns of equally wide rows that hold neither identifiers nor one constant."""
 
     def is_text(cells: Sequence[str]) -> bool:
-        wordy = sum(bool(re.search(r"[^\W\d]", c) and not re.fullmatch(r"\S*\d\S*", c)) for c in cells)
+        wordy = sum(
+            bool(re.search(r"[^\W\d]", c) and not re.fullmatch(r"\S*\d\S*", c)) for c in cells
+        )
         return 2 * wordy > len(cells) and (len(cells) < 5 or len(set(cells)) > 1)
 
     textual = [index for index, cells in enumerate(zip(*rows, strict=True)) if is_text(cells)]

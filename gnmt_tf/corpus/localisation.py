@@ -61,7 +61,9 @@ def read_xliff(file: File, wanted: Languages | None) -> Source:
         store = xliff.xlifffile.parsestring(content)
         labels = store.getsourcelanguage(), store.gettargetlanguage()
     rows = (
-        Row(unit.xmlelement.sourceline, str(unit.source or ""), str(unit.target or ""), _doubt(unit))
+        Row(
+            unit.xmlelement.sourceline, str(unit.source or ""), str(unit.target or ""), _doubt(unit)
+        )
         for unit in store.units
     )
     return _directed(Source(file.name, "XLIFF", None, rows), labels, wanted)
@@ -91,7 +93,11 @@ def _doubt(unit: Any) -> str | None:
     """Translators mark a guess that still needs review, and it may translate another text."""
     state = unit.get_target_dom() if hasattr(unit, "get_target_dom") else None
     unfinished = state is not None and state.get("state") in ("new", "needs-translation")
-    return "marked as unfinished" if unfinished or (isinstance(unit, pypo.pounit) and unit.isfuzzy()) else None
+    return (
+        "marked as unfinished"
+        if unfinished or (isinstance(unit, pypo.pounit) and unit.isfuzzy())
+        else None
+    )
 
 
 def _directed(source: Source, labels: tuple[Any, Any], wanted: Languages | None) -> Source:

@@ -67,12 +67,15 @@ class Corpus:
         sides = [f for f in inside if f.path.suffix not in _FORMATS and aligned.language_of(f)]
         by_language = {aligned.language_of(file) or "": file for file in sides}
         if len(by_language) == len(sides) > 1:
-            offered = sorted(by_language, key=lambda label: by_language[label].path.name.find(label))
+            offered = sorted(
+                by_language, key=lambda label: by_language[label].path.name.find(label)
+            )
             return [by_language[label] for label in choose(offered, self.languages, archive.name)]
         found = [
             file
             for file in inside
-            if file.path.suffix in _FORMATS or (file.path.suffix == ".txt" and tables.has_tabs(file))
+            if file.path.suffix in _FORMATS
+            or (file.path.suffix == ".txt" and tables.has_tabs(file))
         ]
         if len(found) != 1:
             listed = ", ".join(file.path.name for file in (found or inside)[:6]) or "no files"

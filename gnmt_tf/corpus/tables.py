@@ -35,13 +35,17 @@ def read_table(file: File, wanted: Languages | None) -> Source:
     if len(head) == 1 and "\r" in head[0].strip():
         raise UserError(f"{file.name}, line 1: lines end in CR alone; save it with LF or CRLF")
     separator, width = _layout(file, head)
-    records = peekable(r for r in _records(file.lines, separator, file.name) if "".join(r[1]).strip())
+    records = peekable(
+        r for r in _records(file.lines, separator, file.name) if "".join(r[1]).strip()
+    )
     chosen = None
     for skipped, (line, cells) in enumerate(records[:_TITLE_ROWS], start=1):
         if chosen := columns.by_heading(cells, wanted, f"{file.name}, line {line}"):
             consume(records, skipped)
             break
-    description = f"{_SEPARATORS[separator]}-separated" + (f", header on line {line}" if chosen else "")
+    description = f"{_SEPARATORS[separator]}-separated" + (
+        f", header on line {line}" if chosen else ""
+    )
     full = [cells for _, cells in records[:_HEAD_LINES] if len(cells) == width]
     source, target, languages = chosen or columns.by_content(full)
 
@@ -66,7 +70,9 @@ def _layout(file: File, head: list[str]) -> tuple[str, int]:
         widths = [len(cells) for _, cells in records if "".join(cells).strip()]
         titles = len(list(itertools.takewhile((1).__eq__, widths[: len(widths) // 2])))
         for width, rows in Counter(w for w in reversed(widths) if w > 1).most_common(1):
-            fits[separator, width] = 1 if separator == "\t" and has_tabs(file) else rows / (len(widths) - titles)
+            fits[separator, width] = (
+                1 if separator == "\t" and has_tabs(file) else rows / (len(widths) - titles)
+            )
     best = [layout for layout, fit in fits.items() if fit == max(fits.values()) >= 0.7]
     if not best:
         raise UserError(
@@ -94,7 +100,9 @@ def _records(
                 yield first, cells
                 first = reader.line_num + 1
         except csv.Error as error:
-            raise UserError(f"{name}, line {first}: a quotation mark is unbalanced ({error})") from None
+            raise UserError(
+                f"{name}, line {first}: a quotation mark is unbalanced ({error})"
+            ) from None
 
 
 def _tab_records(lines: "peekable[str]") -> Iterator[Record]:

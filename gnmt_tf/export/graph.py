@@ -48,7 +48,7 @@ class TranslationGraph:
     def __init__(self, model: TrainedModel) -> None:
         vocabulary, profile = model.codec.vocabulary, model.codec.profile
         self.lexer = Lexer(profile, model.glossary)
-        self.search = BeamSearch(model.network, model.settings.search, vocabulary.unwritable)
+        self.search = BeamSearch.of(model.network, model.settings.search, model.codec)
         self.spaced_target = profile.spaced_target
         self._read = Reader(self.lexer)
         self._cut = Cutter(vocabulary, profile.longest)

@@ -6,6 +6,7 @@ import numpy as np
 import tensorflow as tf
 
 from gnmt_tf.export.graph import TranslationGraph
+from gnmt_tf.layers.embedding import int8_lookups
 from gnmt_tf.limits import LITE_INPUT_BYTES, LITE_OUTPUT_BYTES, Status
 from gnmt_tf.models.trained import TrainedModel
 from gnmt_tf.models.weights import named_weights
@@ -72,7 +73,7 @@ class LiteModule(tf.Module):
 def convert(model: TrainedModel, graph: TranslationGraph) -> bytes:
     """Convert, with one scale for each output unit of each matrix (eq. 12)."""
     module = LiteModule(model, graph)
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, int8_lookups(model.network):
         # Only a SavedModel can give the converter a signature's name.
         tf.saved_model.save(module, scratch, {"translate": module.translate})
         converter = tf.lite.TFLiteConverter.from_saved_model(scratch)

@@ -15,8 +15,17 @@ from gnmt_tf.layers.ranges import normalize
 from gnmt_tf.layers.readout import Readout
 from gnmt_tf.layers.recurrent import Bidirectional, Recurrent
 from gnmt_tf.layers.residual import Residual
+from gnmt_tf.layers.softmax import OutputRows, SoftmaxLayer
 from gnmt_tf.shapes import shape_of
 from gnmt_tf.text.vocabulary import EOS, PAD
+
+
+class Encoded(NamedTuple):
+    """What the decoder needs of a source at every step."""
+
+    memory: Memory
+    outputs: OutputRows | None
+    """The softmax layer, cut down to the source's shortlist."""
 
 
 class DecoderState(NamedTuple):
@@ -37,12 +46,14 @@ class GNMT(keras.Model):
         super().__init__(**kwargs)
         self.settings, self.vocabulary_size = settings, vocabulary_size
         units, init_range = settings.units, settings.init_range
-        # Source, target and softmax: three tables, or one in all three roles.
-        self.embeddings = [
-            Embedding(vocabulary_size, units, init_range=init_range)
-            for _ in range(1 if settings.tie_embeddings else 3)
-        ]
-        self.output_bias = self.add_weight("output_bias", [vocabulary_size], initializer="zeros")
+
+        def table() -> Embedding:
+            return Embedding(vocabulary_size, units, init_range=init_range)
+
+        self.source_embedding = table()
+        tied = self.source_embedding if settings.tie_embeddings else None
+        self.target_embedding = tied or table()
+        self.softmax = SoftmaxLayer(tied or table(), clip=settings.logit_clip)
         self.dropout = Dropout(settings.dropout)
         half = settings.bidirectional_units
         self.encoder = self._stack(
@@ -80,13 +91,18 @@ class GNMT(keras.Model):
 
     def call(self, inputs: tuple[tf.Tensor, tf.Tensor], training: bool = False) -> tf.Tensor:
         """Logits [batch, time, vocabulary] for (source, the target behind a `BOS`)."""
-        return self.logits(self.teacher_force(*inputs, training=training))
+        return self.softmax(self.teacher_force(*inputs, training=training))
 
-    def encode(self, source: tf.Tensor, training: bool = False) -> tuple[Memory, DecoderState]:
-        """Read the source (eq. 1). Return its memory and the decoder's first state."""
+    def encode(
+        self, source: tf.Tensor, listed: tf.Tensor | None = None, training: bool = False
+    ) -> tuple[Encoded, DecoderState]:
+        """Read the source (eq. 1), and give the decoder's first state.
+
+        With `listed` ids, [batch, n], `step` returns the logits of those alone.
+        """
         mask = tf.not_equal(source, PAD)
         lengths = tf.reduce_sum(tf.cast(mask, tf.int32), axis=1)
-        x = self._embed(0, source, training)
+        x = self._embed(self.source_embedding, source, training)
         x = self.encoder[0](x, lengths=lengths, training=training)
         for layer in self.encoder[1:]:
             x = layer(x, training=training)
@@ -99,47 +115,45 @@ class GNMT(keras.Model):
             real = tf.expand_dims(tf.cast(mask, x.dtype), -1)
             summary = normalize(tf.reduce_sum(x * real, axis=1))
             states[0] = LSTMState(*tf.split(tf.tanh(self.bridge(summary)), 2, axis=-1))
-        return self.attention.remember(x, mask), DecoderState(tuple(states), query)
+        outputs = None if listed is None else self.softmax.rows(listed)
+        return Encoded(self.attention.remember(x, mask), outputs), DecoderState(
+            tuple(states), query
+        )
 
     def step(
-        self, ids: tf.Tensor, state: DecoderState, memory: Memory
+        self, ids: tf.Tensor, state: DecoderState, encoded: Encoded
     ) -> tuple[tf.Tensor, DecoderState, tf.Tensor]:
         """Extend n hypotheses for each source by `ids` [batch, n]; states are [batch, n, units].
 
         Returns logits [batch, n, vocabulary], the new state, and attention [batch, n, source].
         """
-        x, bottom = self.decoder[0].step(self._embed(1, ids, False), state.layers[0])
+        x, bottom = self.decoder[0].step(
+            self._embed(self.target_embedding, ids, False), state.layers[0]
+        )
         query, carried = (state.query[0], (x,)) if state.query else (x, ())
-        context, weights = self.attention(self._normalized(query), memory)
+        context, weights = self.attention(self._normalized(query), encoded.memory)
         states = [bottom]
         for layer, layer_state in zip(self.decoder[1:], state.layers[1:], strict=True):
             x, layer_state = layer.step(x, layer_state, context)
             states.append(layer_state)
-        logits = self.logits(self._features(x, context, False))
+        logits = self.softmax(self._features(x, context, False), rows=encoded.outputs)
         return logits, DecoderState(tuple(states), carried), weights
 
     def teacher_force(
         self, source: tf.Tensor, previous: tf.Tensor, training: bool = False
     ) -> tf.Tensor:
-        """What `logits` takes, [batch, time, units], for all steps at once, layer by layer."""
-        memory, state = self.encode(source, training)
-        x = self._embed(1, previous, training)
+        """What `softmax` takes, [batch, time, units], for all steps at once, layer by layer."""
+        encoded, state = self.encode(source, training=training)
+        x = self._embed(self.target_embedding, previous, training)
         x = self.decoder[0](x, state=state.layers[0], training=training)
         query = tf.concat([state.query[0][:, None], x[:, :-1]], axis=1) if state.query else x
-        context, _ = self.attention(self._normalized(query), memory)
+        context, _ = self.attention(self._normalized(query), encoded.memory)
         for layer in self.decoder[1:]:
             x = layer(x, context, training=training)
         return self._features(x, context, training)
 
-    def logits(self, features: tf.Tensor, among: tf.Tensor | None = None) -> tf.Tensor:
-        """The softmax layer's input (eq. 13), for every id or for those `among`."""
-        bias = self.output_bias if among is None else tf.gather(self.output_bias, among)
-        logits = tf.nn.bias_add(self.embeddings[-1].match(features, among), bias)
-        gamma = self.settings.logit_clip
-        return tf.clip_by_value(logits, -gamma, gamma) if gamma else logits
-
-    def _embed(self, side: int, ids: tf.Tensor, training: bool) -> tf.Tensor:
-        vectors = self.embeddings[side % len(self.embeddings)](ids)
+    def _embed(self, embedding: Embedding, ids: tf.Tensor, training: bool) -> tf.Tensor:
+        vectors = embedding(ids)
         return self.dropout(vectors * self.settings.embedding_scale, training=training)
 
     def _normalized(self, x: tf.Tensor) -> tf.Tensor:

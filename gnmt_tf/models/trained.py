@@ -51,7 +51,7 @@ class TrainedModel:
             }
         except (tf.errors.OpError, ValueError, IndexError) as error:
             raise UserError(f"the weights in {folder.path} are missing or damaged") from error
-        return cls.restore(folder.metadata(), Codec.read(folder.vocabulary_file), values)
+        return cls.restore(folder.metadata(), Codec.read(folder.extras), values)
 
     def metadata(self) -> dict[str, Any]:
         """Everything but the weights and the codec, for JSON."""

@@ -27,7 +27,9 @@ class SavedModelEngine:
         self, texts: Sequence[bytes], beam: int | None = None, n_best: int = 1
     ) -> list[Translation]:
         """Each text's best translation, with `n_best - 1` alternatives."""
-        batches = constrained_batches(texts, _CALL_BYTES, get_len=lambda t: len(t) + 1, strict=False)
+        batches = constrained_batches(
+            texts, _CALL_BYTES, get_len=lambda t: len(t) + 1, strict=False
+        )
         if beam is None and n_best == 1:
             return [result for batch in batches for result in self._best(batch)]
         return [result for batch in batches for result in self._n_best(batch, beam or 0, n_best)]
@@ -48,7 +50,9 @@ class SavedModelEngine:
         )
         names = ("translations", "scores", "count", "status")
         results = []
-        for found, scores, count, status in zip(*(out[n].numpy().tolist() for n in names), strict=True):
+        for found, scores, count, status in zip(
+            *(out[n].numpy().tolist() for n in names), strict=True
+        ):
             # Different pieces can spell one text.
             distinct: dict[str, float] = {}
             for text, score in zip(found[:count], scores, strict=False):

@@ -74,7 +74,9 @@ class Translator:
         if plain and self._runtime != Runtime.SAVEDMODEL:
             return self._lite.translate(rows)
         if self._runtime == Runtime.LITERT:
-            raise UserError(f"the .tflite gives one translation at beam {self._beam}: use runtime auto")
+            raise UserError(
+                f"the .tflite gives one translation at beam {self._beam}: use runtime auto"
+            )
         return self._saved_model.translate(rows, beam, n_best)
 
     @functools.cached_property

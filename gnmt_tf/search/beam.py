@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import tensorflow as tf
@@ -10,7 +10,9 @@ import tensorflow as tf
 from gnmt_tf.config import SearchSettings
 from gnmt_tf.search import decoder
 from gnmt_tf.search.penalties import coverage_penalty, length_penalty, no_coverage
+from gnmt_tf.search.shortlist import Shortlist
 from gnmt_tf.shapes import shape_of
+from gnmt_tf.text.codec import Codec
 from gnmt_tf.text.vocabulary import BOS, EOS, FIRST_BYTE, PAD
 
 DEAD = -1e30
@@ -28,6 +30,17 @@ class Hypotheses(NamedTuple):
     """[batch, n, time], padded with `PAD`. One that was cut short has no `EOS`."""
     scores: tf.Tensor
     """[batch, n]; below `ALIVE` where fewer than n were found."""
+
+
+class _Given(NamedTuple):
+    """What stays the same through a search."""
+
+    memory: Any
+    limits: tf.Tensor
+    """[batch, 1]: the most pieces that each translation may have."""
+    largest_penalties: tf.Tensor
+    listed: tf.Tensor | None
+    """[batch, n]: the ids that the logits belong to, if not all."""
 
 
 class _Beam(NamedTuple):
@@ -62,9 +75,18 @@ class BeamSearch:
     settings: SearchSettings
     unwritable: Sequence[int] = (PAD, BOS)
     """Ids that are never chosen."""
+    shortlist: Shortlist | None = None
+    """With one, probabilities are those among the listed pieces."""
     width: tf.Tensor | None = None
     """A beam size decided at run time, in place of the settings'."""
     n_best: int | tf.Tensor = 1
+
+    @classmethod
+    def of(cls, model: decoder.Decoder, settings: SearchSettings, codec: Codec) -> Self:
+        """The search that `settings` describe, for a model of real text."""
+        unwritable = codec.vocabulary.unwritable
+        shortlist = Shortlist(settings.shortlist, codec.partners, unwritable)
+        return cls(model, settings, unwritable, shortlist if settings.shortlist else None)
 
     @property
     def _size(self) -> int | tf.Tensor:
@@ -77,7 +99,9 @@ class BeamSearch:
         limits = tf.cast(lengths * self.settings.length_ratio, tf.int32)
         limits = tf.maximum(limits + self.settings.length_slack, 1)
 
-        memory, state = decoder.start(self.model, source, size)
+        listed = self.shortlist(source) if self.shortlist else None
+        memory, state = decoder.start(self.model, source, size, listed)
+        given = _Given(memory, limits, length_penalty(limits, self.settings.alpha), listed)
         only_first = tf.cast(tf.range(size) > 0, tf.float32) * DEAD
         beam = _Beam(
             ids=tf.fill([batch, size], BOS),
@@ -95,18 +119,18 @@ class BeamSearch:
             trellis=tf.TensorArray(tf.int32, tf.reduce_max(limits), element_shape=steps_shape),
         )
         (loop,) = tf.while_loop(
-            lambda loop: loop.searching, lambda loop: [self._step(loop, memory, limits)], [loop]
+            lambda loop: loop.searching, lambda loop: [self._step(loop, given)], [loop]
         )
         return Hypotheses(self._trace_back(loop), loop.finished)
 
-    def _step(self, loop: _Loop, memory: Any, limits: tf.Tensor) -> _Loop:
+    def _step(self, loop: _Loop, given: _Given) -> _Loop:
         settings, length = self.settings, loop.time + 1
-        beam, parents = self._extend(loop.beam, memory)
+        beam, parents = self._extend(loop.beam, given)
         scores = beam.log_probs / length_penalty(length, settings.alpha)
         if settings.beta:
             scores += coverage_penalty(beam.coverage, settings.beta)
 
-        ended = tf.equal(beam.ids, EOS) | (length >= limits)
+        ended = tf.equal(beam.ids, EOS) | (length >= given.limits)
         pool = tf.concat([loop.finished, tf.where(ended, scores, DEAD)], axis=1)
         places = tf.zeros_like(beam.ids) + tf.range(self._size) + loop.time * self._size
         finished, kept = tf.math.top_k(pool, self.n_best)
@@ -117,17 +141,17 @@ class BeamSearch:
         log_probs = tf.where(ended, DEAD, beam.log_probs)
         # Nothing more can be gained once no live hypothesis could enter the list, even if it ran
         # to its limit at no cost.
-        at_best = log_probs / length_penalty(limits, settings.alpha)
+        at_best = log_probs / given.largest_penalties
         to_beat = tf.maximum(tf.reduce_min(finished, axis=1, keepdims=True), ALIVE)
         searching = tf.reduce_any(at_best > to_beat)
 
         trellis = loop.trellis.write(loop.time, tf.stack([beam.ids, parents], axis=1))
         return _Loop(length, searching, beam._replace(log_probs=log_probs), finished, ends, trellis)
 
-    def _extend(self, beam: _Beam, memory: Any) -> tuple[_Beam, tf.Tensor]:
+    def _extend(self, beam: _Beam, given: _Given) -> tuple[_Beam, tf.Tensor]:
         """The likeliest one-piece extensions, and the place in `beam` that each came from."""
-        logits, state, attention = self.model.step(beam.ids, beam.state, memory)
-        ids, log_probs = self._candidates(logits, beam.ids)
+        logits, state, attention = self.model.step(beam.ids, beam.state, given.memory)
+        ids, log_probs = self._candidates(logits, beam.ids, given.listed)
         batch, _, choices = shape_of(ids)
         totals = tf.reshape(tf.expand_dims(beam.log_probs, 2) + log_probs, [batch, -1])
         totals, chosen = tf.math.top_k(totals, self._size)
@@ -144,18 +168,23 @@ class BeamSearch:
         )
         return tf.nest.map_structure(_shaped_like, extended, beam), parents
 
-    def _candidates(self, logits: tf.Tensor, last: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    def _candidates(
+        self, logits: tf.Tensor, last: tf.Tensor, listed: tf.Tensor | None
+    ) -> tuple[tf.Tensor, tf.Tensor]:
         """Each hypothesis's best next ids and their log-probabilities, [batch, beam, choices]."""
-        vocabulary = logits.shape[-1]
-        barred = np.zeros(vocabulary, np.float32)
-        barred[list(self.unwritable)] = -2
         # One spare, for when the end mark is among them and not allowed.
-        choices = tf.minimum(self._size + 1, vocabulary)
-        probs, ids = tf.math.top_k(tf.nn.softmax(logits) + barred, choices)
+        choices, probs = self._size + 1, tf.nn.softmax(logits)
+        if listed is None:
+            writable = np.ones(logits.shape[-1], np.float32)
+            writable[list(self.unwritable)] = 0
+            probs, ids = tf.math.top_k(probs * writable, tf.minimum(choices, len(writable)))
+        else:
+            probs, places = tf.math.top_k(probs, choices)
+            ids = tf.gather(listed, places, batch_dims=1)
         # The end may follow neither the start nor a bare space, so a translation is never blank.
         unfinished = tf.expand_dims(tf.equal(last, BOS) | tf.equal(last, _SPACE), 2)
-        refused = (probs < 0) | (unfinished & tf.equal(ids, EOS))
-        log_probs = tf.where(refused, DEAD, tf.math.log(tf.maximum(probs, 1e-37)))
+        refused = (probs <= 0) | (unfinished & tf.equal(ids, EOS))
+        log_probs = tf.where(refused, DEAD, tf.math.log(probs))
         if self.settings.margin:
             floor = tf.reduce_max(log_probs, axis=2, keepdims=True) - self.settings.margin
             log_probs = tf.where(log_probs < floor, DEAD, log_probs)

@@ -106,7 +106,9 @@ class Characters:
             states[0xD800:0xE000] = 0
             for _ in range(tail):
                 rows = [row.tobytes() for row in states.reshape(-1, 64)]
-                made = {row: state_for(np.frombuffer(row, int).tolist()) for row in dict.fromkeys(rows)}
+                made = {
+                    row: state_for(np.frombuffer(row, int).tolist()) for row in dict.fromkeys(rows)
+                }
                 states = np.array([made[row] for row in rows])
             automaton.edges[0] |= {lead + i: int(state) for i, state in enumerate(states) if state}
         for char in sorted(self._own):

@@ -4,7 +4,9 @@ import dataclasses
 import hashlib
 import json
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
+
+import numpy as np
 
 from gnmt_tf.errors import UserError
 from gnmt_tf.folder import read_versioned, write_versioned
@@ -12,24 +14,40 @@ from gnmt_tf.text.profile import Profile
 from gnmt_tf.text.vocabulary import Vocabulary
 
 
+_VOCABULARY_FILE, _PARTNERS_FILE = "vocabulary.json", "partners.npz"
+
+
+class Partners(NamedTuple):
+    """Which target pieces a source calls for. Shortlists are made from these."""
+
+    common: np.ndarray
+    """The pieces that any translation may need."""
+    table: np.ndarray
+    """For each source piece, the other pieces that it suggests, likeliest first."""
+
+
 @dataclasses.dataclass(frozen=True)
 class Codec:
-    """A vocabulary and a text profile."""
+    """A vocabulary, a text profile and the pieces' partners."""
 
     vocabulary: Vocabulary
     profile: Profile
+    partners: Partners
 
     @classmethod
-    def read(cls, path: Path) -> Self:
+    def read(cls, folder: Path) -> Self:
         """Read what `write` wrote."""
-        stored = read_versioned(path)
+        stored = read_versioned(folder / _VOCABULARY_FILE)
         profile = stored["profile"] | {"abbreviations": tuple(stored["profile"]["abbreviations"])}
-        return cls(Vocabulary(tuple(stored["pieces"])), Profile(**profile))
+        with np.load(folder / _PARTNERS_FILE) as arrays:
+            partners = Partners(**arrays)
+        return cls(Vocabulary(tuple(stored["pieces"])), Profile(**profile), partners)
 
-    def write(self, path: Path) -> None:
-        """Store as JSON."""
-        profile = dataclasses.asdict(self.profile)
-        write_versioned(path, {"profile": profile, "pieces": self.vocabulary.learned})
+    def write(self, folder: Path) -> None:
+        """Add two files to `folder`."""
+        content = {"profile": dataclasses.asdict(self.profile), "pieces": self.vocabulary.learned}
+        write_versioned(folder / _VOCABULARY_FILE, content)
+        np.savez_compressed(folder / _PARTNERS_FILE, **self.partners._asdict())
 
     def fingerprint(self) -> str:
         """Differs between any two vocabularies, so that weights can name the one they need."""
@@ -38,4 +56,6 @@ class Codec:
     def require(self, fingerprint: str) -> None:
         """Refuse weights that were trained with another vocabulary."""
         if fingerprint != self.fingerprint():
-            raise UserError("vocabulary.json is not the vocabulary that the weights were trained on")
+            raise UserError(
+                "vocabulary.json is not the vocabulary that the weights were trained on"
+            )

@@ -73,7 +73,9 @@ class Cutter:
         whole = tf.gather(marks, places)
         pieces, spans = tf.unstack(tf.gather(totals, places, axis=1), 2)
         lengths = tf.concat([pieces[1:], pieces[-1:]], axis=0) - pieces
-        return Parts(ids, places + tf.cast(whole, tf.int32), lengths, whole, count(whole) - 1, spans)
+        return Parts(
+            ids, places + tf.cast(whole, tf.int32), lengths, whole, count(whole) - 1, spans
+        )
 
     def _cut_once(self, ids: tf.Tensor, totals: tf.Tensor, begins: tf.Tensor) -> tf.Tensor:
         """Add the best cut to every overfull part."""
@@ -82,8 +84,12 @@ class Cutter:
         pieces, spans = tf.unstack(totals - tf.gather(at, owners, axis=1), 2)
         ahead = tf.gather(at, tf.minimum(owners + 1, tf.size(places) - 1), axis=1) - totals
         pieces_left, spans_left = tf.unstack(ahead, 2)
-        overfull = (pieces + pieces_left > self._longest) | (spans + spans_left > placeholders.SLOTS)
-        allowed = overfull & (pieces > 0) & (pieces <= self._longest) & (spans <= placeholders.SLOTS)
+        overfull = (pieces + pieces_left > self._longest) | (
+            spans + spans_left > placeholders.SLOTS
+        )
+        allowed = (
+            overfull & (pieces > 0) & (pieces <= self._longest) & (spans <= placeholders.SLOTS)
+        )
 
         word = tf.gather(self._starts_word, ids)
         clause = tf.cast(previous(tf.gather(self._ends_clause, ids), 0) + word > 1, tf.int32)

@@ -114,7 +114,12 @@ class Reader:
         quoted = previous(found.first & tf.equal(tokens.kinds, Token.PUNCTUATION), False)
         raised = (found.first | quoted) & tokens.are(Token.LOWER_WORD, Token.UPPER_WORD)
 
-        by_token = [replacements, cases, tf.where(raised, _UPPER, cases), tf.cast(found.first, tf.int32)]
+        by_token = [
+            replacements,
+            cases,
+            tf.where(raised, _UPPER, cases),
+            tf.cast(found.first, tf.int32),
+        ]
         replacement, case, first_case, first = tf.unstack(
             tf.gather(tf.stack(by_token), owners, axis=1), 4
         )

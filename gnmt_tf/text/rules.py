@@ -89,7 +89,9 @@ def _rules(characters: Characters, symbols: str, abbreviations: Sequence[str]) -
     # An address may hold any letters of a spaced script, and never ends in punctuation.
     last = rf"({letter}|[0-9/_=#&%~+@$\-])"
     inner = f"({last}|[.,;:!?'*|])"
-    path = rf"({inner}|\({inner}*\)|\[{inner}*\]|\{{{inner}*\}})*({last}|\({inner}*\)|\{{{inner}*\}})"
+    path = (
+        rf"({inner}|\({inner}*\)|\[{inner}*\]|\{{{inner}*\}})*({last}|\({inner}*\)|\{{{inner}*\}})"
+    )
     label = rf"({letter}|[0-9_\-])+"
     conversion = r"[\-+#0]*([0-9]+|\*)?(\.([0-9]+|\*))?(hh?|ll?|[zjt])?[diuoxXfFeEgGcspr@]"
     names = [
@@ -123,7 +125,10 @@ def _rules(characters: Characters, symbols: str, abbreviations: Sequence[str]) -
         Rule(Token.UPPER_WORD, rf"{upper}+|({upper}\.)+{dotted('isupper')}"),
         Rule(Token.WORD, f"{known}+|{having(Trait.LETTER | Trait.KNOWN)}{dotted('istitle')}"),
         Rule(Token.WIDE_STOP, f"{having(Trait.WIDE_STOP)}{any_stop}*{closer}*"),
-        Rule(Token.WEAK_STOP, rf"(\.\.+|…){closer}*|{stop}+({closer}|{having(Trait.SPACE, but=Trait.LINE_BREAK)}»)+"),
+        Rule(
+            Token.WEAK_STOP,
+            rf"(\.\.+|…){closer}*|{stop}+({closer}|{having(Trait.SPACE, but=Trait.LINE_BREAK)}»)+",
+        ),
         Rule(Token.STOP, f"{any_stop}+"),
         Rule(Token.PUNCTUATION, having(Trait.KNOWN)),
     ]

@@ -44,7 +44,9 @@ def openings(tokens: Tokens) -> tuple[tf.Tensor, tf.Tensor]:
     kinds = tf.gather(tokens.kinds, places)
     breaks = tf.gather(count(tf.equal(tokens.kinds, Token.BREAK)), places)
     apart = tf.minimum(places - previous(places, 0) - 1, 1)
-    situation = (previous(kinds, int(Token.ROW_END)) * 2 + tf.maximum(apart, 0)) * len(Token) + kinds
+    situation = (previous(kinds, int(Token.ROW_END)) * 2 + tf.maximum(apart, 0)) * len(
+        Token
+    ) + kinds
     opens = tf.gather(_ENDS_SENTENCE, situation) | (breaks > previous(breaks, 0))
     return solid, tf.gather(opens, count(solid, exclusive=True))
 

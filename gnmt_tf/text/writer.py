@@ -57,7 +57,9 @@ class Writer:
             pool = tf.concat([self._pool, reading.verbatim], axis=0)
             return written(pool, self._restore(drafts, reading, pieces))
 
-        return tf.cond(tf.size(reading.continues) > 1, with_spans, lambda: written(self._pool, pieces))
+        return tf.cond(
+            tf.size(reading.continues) > 1, with_spans, lambda: written(self._pool, pieces)
+        )
 
     def _restore(self, drafts: Drafts, reading: Reading, pieces: Slices) -> Slices:
         """Put the spans among the pieces. A placeholder's own spelling is empty.
@@ -99,8 +101,12 @@ class Writer:
         offsets = tf.gather(tf.cumsum(pieces.lengths, axis=1), places, batch_dims=1)
         order = places * SLOTS + slots
         numeric = real & (wanted < _FIRST_ID + (Kind.NUMBER + 1) * SLOTS)
-        touching = tf.equal(offsets[:, None], offsets[:, :, None]) & (order[:, None] < order[:, :, None])
-        separated = real & (dropped | (numeric & tf.reduce_any(touching & numeric[:, None], axis=2)))
+        touching = tf.equal(offsets[:, None], offsets[:, :, None]) & (
+            order[:, None] < order[:, :, None]
+        )
+        separated = real & (
+            dropped | (numeric & tf.reduce_any(touching & numeric[:, None], axis=2))
+        )
         separators = tf.where(continues, starts - 1, self._space)
 
         ranks = [tf.zeros_like(ids) + times * (2 * SLOTS + 1)]

@@ -15,19 +15,24 @@ from gnmt_tf.training.lexicon import Lexicon, Link
 
 # The chance of each rewrite, for a pair that allows it.
 _NUMBER_PLACEHOLDER = 0.8
+_NUMERAL_PLACEHOLDER = 0.4
 _INVENTED_NAME = 0.45
 _ACRONYM = 0.05
 _NAME_PLACEHOLDER = 0.08
 _WORD_PLACEHOLDER = 0.03
-_TAGS = 0.02
+_TAGS = 0.03
 _LOOSE_MARK = 0.015
 _LOWER_CASE = 0.02
 _NO_FULL_STOP = 0.02
-_JOINED = 0.05
+_JOINED = 0.1
+_JOINED_BY_MARK = 0.1
 
 # A word in more sentences than this share is grammar, and no placeholder stands for it.
 _COMMON = 0.01
-_FINAL_PUNCTUATION = regex.compile(r" ?\p{Sentence_Terminal}+$")
+_BODY_AND_STOP = regex.compile(r"(?s)^(.+?)( ?\p{Sentence_Terminal}*)\Z")
+_MARK_THEN_SPACE = regex.compile(
+    f"([{placeholder(Kind.MARK, 0)}-{placeholder(Kind.MARK, SLOTS - 1)}]) "
+)
 _JOINED_BYTES = 100
 
 
@@ -44,12 +49,12 @@ class Augmenter:
         for pair in pairs:
             rewritten = self._loosen(self._substitute(pair))
             plain = rewritten == pair and len(pair[0].encode()) < _JOINED_BYTES
-            if not (plain and self._chance(2 * _JOINED)):
+            if not (plain and self._chance(_JOINED)):
                 yield rewritten
             elif held is None:
                 held = pair
             else:
-                yield _join(held[0], pair[0]), _join(held[1], pair[1])
+                yield self._join(held, pair)
                 held = None
         if held:
             yield held
@@ -70,10 +75,24 @@ class Augmenter:
             _edit(text, [(link[side], template) for link, template in edits])
             for side, text in enumerate(pair)
         )
+        if busy[1] and self._chance(0.4):
+            # A mark behind a linked word moves on to open whatever follows it.
+            moved = [_MARK_THEN_SPACE.subn(r" \1", text, count=1) for text in (source, target)]
+            if all(count for _, count in moved):
+                (source, _), (target, _) = moved
         if self._chance(_LOOSE_MARK):
             a, b = next(slots[Kind.MARK]), next(slots[Kind.MARK])
-            frame = self._random.choice([f"{a}{{}}{b}", f"{a} {{}}", f"{{}} {a}", f"{{}} {a}{b}"])
-            return frame.format(source), frame.format(target)
+            frame = self._random.choice([rf"{a}\1{b}\2", rf"\1{a}\2", rf"\1 {a}\2"])
+            return _BODY_AND_STOP.sub(frame, source), _BODY_AND_STOP.sub(frame, target)
+        return source, target
+
+    def _join(self, first: Pair, second: Pair) -> Pair:
+        """Two pairs as one, sometimes with a mark in place of the stop, as an emoji can be."""
+        mark = next(self._slots(Kind.MARK)) if self._chance(_JOINED_BY_MARK) else None
+        source, target = (
+            f"{_without_stop(a)} {mark} {b}" if mark else a + " " * (a[-1] not in "。！？") + b
+            for a, b in zip(first, second, strict=True)
+        )
         return source, target
 
     def _slots(self, kind: Kind) -> Iterator[str]:
@@ -88,6 +107,8 @@ class Augmenter:
         if word.isdigit():
             hidden = copied and self._chance(_NUMBER_PLACEHOLDER)
             return next(slots[Kind.NUMBER]) if hidden else None
+        if word in self._lexicon.numerals and self._chance(_NUMERAL_PLACEHOLDER):
+            return next(slots[Kind.NUMBER])
         if tag and self._chance(0.6):
             return self._random.choice(["{0}{{}}{1}", "{0}{{}}{1}", "{0}{{}}", "{{}}{0}"]).format(
                 next(slots[Kind.MARK]), next(slots[Kind.MARK])
@@ -98,7 +119,7 @@ class Augmenter:
             if self._words and self._chance(_INVENTED_NAME):
                 name = self._invent()
                 return name[:4].upper() if self._chance(_ACRONYM) else name.title()
-        elif hide and (word.istitle() or self._lexicon.share.get(word, 0) < _COMMON):
+        elif hide and self._lexicon.share.get(word, 0) < _COMMON:
             return next(slots[Kind.NAME]) if len(word) > 1 else None
         return None
 
@@ -117,9 +138,7 @@ class Augmenter:
         if self._chance(_LOWER_CASE):
             source = source[0] + source[1:].lower()
         if self._chance(_NO_FULL_STOP):
-            bare_source, bare_target = (_FINAL_PUNCTUATION.sub("", t) for t in (source, target))
-            if bare_source and bare_target:
-                return bare_source, bare_target
+            return _without_stop(source), _without_stop(target)
         return source, target
 
 
@@ -129,6 +148,5 @@ def _edit(text: str, edits: list[tuple[regex.Match[str], str]]) -> str:
     return text
 
 
-def _join(first: str, second: str) -> str:
-    """Two sentences as one, with a space unless the first ends in full-width punctuation."""
-    return first + ("" if first[-1] in "。！？" else " ") + second
+def _without_stop(text: str) -> str:
+    return _BODY_AND_STOP.sub(r"\1", text)

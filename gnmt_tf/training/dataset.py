@@ -43,6 +43,9 @@ class Dataset:
                 too_long += int((~fits).sum()) // 2
         return kept, too_long
 
+    def __len__(self) -> int:
+        return len(self._lengths)
+
     @property
     def source_lengths(self) -> np.ndarray:
         """In pieces, without the end mark."""

@@ -1,6 +1,8 @@
 """Which words translate each other, judged by how often they occur together."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -42,6 +44,21 @@ class Lexicon:
         }
         self.share = dict(zip(self.source_words, source_counts / len(pairs), strict=True))
         """The share of sentences that hold each source word."""
+        self.numerals = self._numerals([source for source, _ in pairs]) & self._partner.keys()
+        """Source words that stand where digits do."""
+
+    def _numerals(self, texts: Iterable[str]) -> set[str]:
+        bigrams = Counter(pair for text in texts for pair in pairwise(self._word.findall(text)))
+        seen, leading, after_digits = Counter[str](), Counter[str](), Counter[str]()
+        for (word, after), n in bigrams.items():
+            seen[after] += n
+            leading[word] += n
+            after_digits[after] += n * word.isdigit()
+        units = {word for word, n in after_digits.items() if n > 2 and n > 0.03 * seen[word]}
+        before_units = Counter[str]()
+        for (word, after), n in bigrams.items():
+            before_units[word] += n * (after in units)
+        return {word for word, n in before_units.items() if n > 2 and n > 0.2 * leading[word]}
 
     def _occurrences(self, texts: Iterable[str]) -> tuple[list[str], scipy.sparse.csr_array]:
         """The distinct words, and a matrix of which text holds which."""

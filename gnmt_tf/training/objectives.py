@@ -17,9 +17,9 @@ def cross_entropy(
     real = tf.cast(tf.not_equal(labels, PAD), tf.float32)
     if 0 < settings.softmax_samples < model.vocabulary_size:
         ids, labels, log_weights = _sample(labels, model.vocabulary_size, settings, seed)
-        logits = tf.nn.bias_add(model.logits(features, ids), log_weights)
+        logits = tf.nn.bias_add(model.softmax(features, among=ids), log_weights)
     else:
-        logits = model.logits(features)
+        logits = model.softmax(features)
     classes = tf.shape(logits)[1]
     floor = settings.label_smoothing / tf.cast(classes, tf.float32)
     smoothed = tf.one_hot(labels, classes, 1 - settings.label_smoothing + floor, floor)

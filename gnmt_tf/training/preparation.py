@@ -18,6 +18,7 @@ from gnmt_tf.text.wordpiece import WordpieceTokenizer
 from gnmt_tf.training.augment import Augmenter
 from gnmt_tf.training.dataset import Dataset
 from gnmt_tf.training.lexicon import Lexicon
+from gnmt_tf.training.partners import learn_partners
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +30,7 @@ class Prepared:
     """A folder that holds what training reads."""
 
     def __init__(self, folder: Path) -> None:
-        self.codec = Codec.read(folder / "vocabulary.json")
+        self.codec = Codec.read(folder)
         self.dataset = Dataset(folder)
         self.dev: list[Pair] = json.loads((folder / "dev.json").read_bytes())
 
@@ -57,6 +58,7 @@ def prepare(folder: Path, spool: Spool, dev: list[Pair], settings: Settings) -> 
         raise UserError(f"every pair is longer than max_pieces={most}")
     if too_long:
         log.info("dropped %d pairs longer than max_pieces=%d", too_long, most)
-    profile = Profile.learn(sample, vocabulary, Dataset(folder).source_lengths)
-    Codec(vocabulary, profile).write(folder / "vocabulary.json")
+    dataset = Dataset(folder)
+    profile = Profile.learn(sample, vocabulary, dataset.source_lengths)
+    Codec(vocabulary, profile, learn_partners(dataset, len(vocabulary))).write(folder)
     (folder / "dev.json").write_text(json.dumps(dev), "utf-8")

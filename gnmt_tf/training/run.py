@@ -1,11 +1,11 @@
 """A training run's folder:
 
-    run.json          the settings and the corpus that it was started with
-    data/             the vocabulary, the tokenised corpus and the dev set
-    checkpoint.npz    the latest weights, the optimiser's state and the position
-    best.npz          the weights with the best dev BLEU
-    log.jsonl         a line for each evaluation
-    model/1/          the exported model
+run.json          the settings and the corpus that it was started with
+data/             the vocabulary, the tokenised corpus and the dev set
+checkpoint.npz    the latest weights, the optimiser's state and the position
+best.npz          the weights with the best dev BLEU
+log.jsonl         a line for each evaluation
+model/1/          the exported model
 """
 
 import contextlib
@@ -67,7 +67,9 @@ class Run:
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
         """Claim the folder, which must be new, empty or a run, and clear half-written files."""
-        if any(self.path.glob("*")) and not (self.description.exists() or (self.path / _LOCK).exists()):
+        if any(self.path.glob("*")) and not (
+            self.description.exists() or (self.path / _LOCK).exists()
+        ):
             raise UserError(f"{self.path} holds other files: train into a new or empty folder")
         self.path.mkdir(parents=True, exist_ok=True)
         try:
@@ -100,4 +102,4 @@ class Run:
         if not self.best.exists():
             raise UserError(f"{self.path} has not reached its first evaluation yet")
         arrays, notes = checkpoints.load(self.best)
-        return TrainedModel.restore(notes, Codec.read(self.data / "vocabulary.json"), arrays)
+        return TrainedModel.restore(notes, Codec.read(self.data), arrays)

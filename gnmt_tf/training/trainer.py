@@ -111,7 +111,9 @@ class Trainer:
         at, done = self.position, self._progress(ahead=0.5)
         source, target = self._data.dataset.batch(self._plan[at.batch])
         rate = schedules.learning_rate(self._settings.training, done)
-        loss, applied = self._step(source, target, at.step, rate, schedules.clip(self._settings, done))
+        loss, applied = self._step(
+            source, target, at.step, rate, schedules.clip(self._settings, done)
+        )
         at.step, at.batch = at.step + 1, at.batch + 1
         if at.batch == len(self._plan):
             at.epoch, at.batch = at.epoch + 1, 0

@@ -25,7 +25,7 @@ class Validator:
         sources = chunked((clean(source) for source, _ in dev), _BATCH)
         self._batches = [tokenizer.pad(batch) for batch in sources]
         self._references = [clean(target) for _, target in dev]
-        search = BeamSearch(model.network, model.settings.search, self._vocabulary.unwritable)
+        search = BeamSearch.of(model.network, model.settings.search, model.codec)
         self._search = tf.function(
             lambda source: search(source).ids[:, 0],
             input_signature=[tf.TensorSpec([None, None], tf.int32)],

@@ -42,10 +42,14 @@ def evaluate(
     if not pairs:
         raise UserError("the test set has no pairs")
     sources = tqdm.tqdm([row.source for row in pairs], unit=" lines", leave=False, disable=None)
-    results = [r for chunk in chunked(sources, _CHUNK) for r in translator.translate(chunk, beam=beam)]
+    results = [
+        r for chunk in chunked(sources, _CHUNK) for r in translator.translate(chunk, beam=beam)
+    ]
     hypotheses, references = [result.text for result in results], [row.target for row in pairs]
     return Evaluation(
-        bleu=metrics.bleu(hypotheses, references, reader.languages[1] if reader.languages else None),
+        bleu=metrics.bleu(
+            hypotheses, references, reader.languages[1] if reader.languages else None
+        ),
         chrf=metrics.chrf(hypotheses, references),
         pairs=len(pairs),
         flagged=sum(bool(result.status) for result in results),

@@ -1,0 +1,43 @@
+"""Forced scoring: what the search would have given a translation, had it found it."""
+
+from typing import Any, NamedTuple
+
+import tensorflow as tf
+
+from gnmt_tf.config import SearchSettings
+from gnmt_tf.search import decoder
+from gnmt_tf.search.penalties import coverage_penalty, length_penalty, no_coverage
+from gnmt_tf.text.vocabulary import BOS, PAD
+
+
+class Scored(NamedTuple):
+    """For each pair."""
+
+    log_probs: tf.Tensor
+    """log P(Y|X), over the whole vocabulary."""
+    scores: tf.Tensor
+    """s(Y, X) of eq. 14."""
+
+
+def score(
+    model: decoder.Decoder, settings: SearchSettings, source: tf.Tensor, target: tf.Tensor
+) -> Scored:
+    """Score padded ids, [batch, time] each. A whole sentence ends with `EOS`."""
+    memory, state = decoder.start(model, source, 1)
+    previous = tf.pad(target, [[0, 0], [1, 0]], constant_values=BOS)
+    real = tf.cast(tf.not_equal(target, PAD), tf.float32)
+
+    def step(t: tf.Tensor, state: Any, total: tf.Tensor, coverage: tf.Tensor) -> tuple[Any, ...]:
+        logits, state, attention = model.step(previous[:, t, None], state, memory)
+        losses = tf.nn.sparse_softmax_cross_entropy_with_logits(target[:, t], logits[:, 0])
+        return (
+            t + 1,
+            state,
+            total - real[:, t] * losses,
+            coverage + real[:, t, None] * attention[:, 0],
+        )
+
+    start = (0, state, tf.zeros_like(real[:, 0]), no_coverage(tf.equal(source, PAD)))
+    *_, log_probs, coverage = tf.while_loop(lambda t, *_: t < tf.shape(target)[1], step, start)
+    normalised = log_probs / length_penalty(tf.reduce_sum(real, axis=1), settings.alpha)
+    return Scored(log_probs, normalised + coverage_penalty(coverage, settings.beta))
