@@ -17,12 +17,10 @@ class BuildWithModel(build_py):
 
 
 setup(
-    name="gnmt-tf",
     version="0.1.0",
     description="Google's neural machine translation system, for TF Serving and phones",
     long_description=Path("README.md").read_text("utf-8"),
     long_description_content_type="text/markdown",
-    python_requires=">=3.11,<3.14",
     packages=find_packages(include=["gnmt_tf*"]),
     package_data={"gnmt_tf": ["presets/*.toml", "py.typed"]},
     cmdclass={"build_py": BuildWithModel},

@@ -12,7 +12,7 @@ import tempfile
 import urllib.parse
 import urllib.request
 import zipfile
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from more_itertools import peekable
@@ -44,7 +44,7 @@ def open_file(location: str, stack: contextlib.ExitStack) -> File:
     """Open a path or an http(s) URL until `stack` closes."""
     url = urllib.parse.urlsplit(location)
     if url.scheme not in ("http", "https"):
-        return _decompressed(location, location, stack.enter_context(open(location, "rb")))
+        return _decompressed(location, location, stack.enter_context(Path(location).open("rb")))
     # The query may hold a token, so messages leave it out.
     name = f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}"
     download = stack.enter_context(tempfile.TemporaryFile())

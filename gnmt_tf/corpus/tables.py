@@ -64,15 +64,15 @@ def read_table(file: File, wanted: Languages | None) -> Source:
 
 def _layout(file: File, head: list[str]) -> tuple[str, int]:
     """The separator that cuts the first lines most evenly, and how many columns it gives."""
-    fits = {}
-    for separator in ["\t"] if has_tabs(file) else _SEPARATORS:
+    fits, tabbed = {}, has_tabs(file)
+    for separator in ["\t"] if tabbed else _SEPARATORS:
         records = _records(head, separator, file.name, strict=False)
-        widths = [len(cells) for _, cells in records if "".join(cells).strip()]
+        # A cell that runs past the last line ends in a line break, and tells nothing.
+        whole = (cells for _, cells in records if "".join(cells).strip())
+        widths = [len(cells) for cells in whole if not cells[-1].endswith("\n")]
         titles = len(list(itertools.takewhile((1).__eq__, widths[: len(widths) // 2])))
         for width, rows in Counter(w for w in reversed(widths) if w > 1).most_common(1):
-            fits[separator, width] = (
-                1 if separator == "\t" and has_tabs(file) else rows / (len(widths) - titles)
-            )
+            fits[separator, width] = 1 if tabbed else rows / (len(widths) - titles)
     best = [layout for layout, fit in fits.items() if fit == max(fits.values()) >= 0.7]
     if not best:
         raise UserError(

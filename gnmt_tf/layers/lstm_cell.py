@@ -19,7 +19,7 @@ class LSTMState(NamedTuple):
 class ClippedLSTMCell(keras.layers.Layer):
     """The LSTM of eq. 10 and 11: the state is clipped to +-`clip`, and no tanh follows it.
 
-    The kernels' columns hold the gates in the order i, f, o, g. It also works in `keras.layers.RNN`.
+    The kernels hold the gates in the order i, f, o, g. The cell also works in `keras.layers.RNN`.
     """
 
     def __init__(

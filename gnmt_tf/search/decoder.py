@@ -11,7 +11,7 @@ class Decoder(Protocol):
     def encode(self, source: tf.Tensor, listed: tf.Tensor | None = None) -> tuple[Any, Any]:
         """Ids [batch, source] to a memory and a first state, a nest of [batch, ...] tensors.
 
-        Given `listed` ids, [batch, n], `step` returns the logits of those alone, with none for `PAD`.
+        Given `listed` ids, [batch, n], `step` returns their logits alone; `PAD`'s is never chosen.
         """
 
     def step(self, ids: tf.Tensor, state: Any, memory: Any) -> tuple[tf.Tensor, Any, tf.Tensor]:

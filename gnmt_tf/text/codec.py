@@ -13,7 +13,6 @@ from gnmt_tf.folder import read_versioned, write_versioned
 from gnmt_tf.text.profile import Profile
 from gnmt_tf.text.vocabulary import Vocabulary
 
-
 _VOCABULARY_FILE, _PARTNERS_FILE = "vocabulary.json", "partners.npz"
 
 

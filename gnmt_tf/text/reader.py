@@ -1,4 +1,4 @@
-"""Raw bytes to what the network reads: clean sentences with placeholders, and all else set aside."""
+"""Raw bytes to clean sentences with placeholders, with everything else set aside."""
 
 from typing import NamedTuple
 

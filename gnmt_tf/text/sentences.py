@@ -38,7 +38,7 @@ _ENDS_SENTENCE = np.array(
 
 
 def openings(tokens: Tokens) -> tuple[tf.Tensor, tf.Tensor]:
-    """Whether each token is solid (not a filler), and whether the next solid one opens a sentence."""
+    """For each token: it is solid (no filler); the first solid one from it opens a sentence."""
     solid = ~tokens.are(*_FILLERS)
     places = find(solid)
     kinds = tf.gather(tokens.kinds, places)

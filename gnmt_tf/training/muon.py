@@ -39,6 +39,7 @@ class Muon(keras.optimizers.Adam):
         super().__init__(name=name, **kwargs)
 
     def update_step(self, gradient: tf.Tensor, variable: tf.Variable) -> None:
+        """Update one variable. Adam's first moment doubles as the momentum."""
         if "kernel" not in variable.name:
             super().update_step(gradient, variable)
             return

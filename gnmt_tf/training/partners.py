@@ -14,7 +14,7 @@ _CHUNK_PAIRS = 20_000
 
 
 def learn_partners(dataset: Dataset, size: int) -> Partners:
-    """The commonest target pieces and, of the others, those most often seen with each source one."""
+    """The commonest target pieces and, of the rest, those most seen with each source piece."""
     pairs = np.arange(len(dataset))[:: -(-len(dataset) // _SAMPLE_PAIRS)]
     together, counts = scipy.sparse.csr_array((size, size), dtype=np.float32), np.zeros(size)
     for start in range(0, len(pairs), _CHUNK_PAIRS):

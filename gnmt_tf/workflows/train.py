@@ -13,6 +13,7 @@ from gnmt_tf.corpus.cleaning import Report, fingerprint, usable_pairs
 from gnmt_tf.corpus.languages import Languages
 from gnmt_tf.corpus.reader import Corpus, Location
 from gnmt_tf.corpus.spool import Pair, Spool
+from gnmt_tf.errors import UserError
 from gnmt_tf.folder import ModelFolder, versions
 
 log = logging.getLogger(__name__)
@@ -34,6 +35,8 @@ def train(
 
     `minutes` replaces the preset's own budget; `settings` overrides single values.
     """
+    if minutes is not None and minutes <= 0:
+        raise UserError(f"minutes must be above 0, not {minutes:g}")
     budget = {} if minutes is None else {"minutes": minutes, "steps": 0}
     chosen = Settings.from_preset(preset).override(budget | dict(settings or {}))
     with tempfile.TemporaryFile() as scratch:

@@ -1,0 +1,82 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+import tensorflow as tf
+import toy
+
+from gnmt_tf import Translator, UserError
+from gnmt_tf.export.check import check
+from gnmt_tf.folder import ModelFolder
+from gnmt_tf.models.trained import TrainedModel
+from gnmt_tf.workflows.export import export
+from gnmt_tf.workflows.train import train
+
+
+@pytest.fixture(scope="module")
+def exported(tmp_path_factory):
+    """The shipped model, exported again by today's code with a glossary, after a version 7."""
+    folder = tmp_path_factory.mktemp("models")
+    (folder / "7").mkdir()
+    glossary = toy.write(folder / "terms.tsv", [("bicycle", "biclou")])
+    return export(None, folder, glossary=glossary)
+
+
+def test_an_export_is_the_next_version_and_leaves_nothing_else(exported):
+    assert sorted(path.name for path in exported.path.parent.iterdir()) == ["7", "8", "terms.tsv"]
+    assert ModelFolder.find(exported.path.parent) == exported
+
+
+@pytest.mark.parametrize("runtime", ["litert", "savedmodel"])
+def test_a_glossary_is_baked_into_both_files(exported, runtime):
+    translator = Translator.load(exported.path, runtime=runtime)
+    assert "biclou" in translator.translate(["My brother sold his bicycle."])[0].text
+
+
+def test_the_shipped_files_are_what_todays_code_exports(exported, shipped):
+    texts = ["WE HAVE 3 CATS. Do you like <b>cats</b>?", *(s for s, _ in toy.PAIRS[::10])]
+    assert Translator.load(exported.path).translate(texts) == shipped.translate(texts)
+
+
+def test_the_check_refuses_files_that_differ_from_the_model(shipped):
+    class Other:
+        def translate(self, texts):
+            return {"score": tf.fill(texts.shape, -40.0)}
+
+    with pytest.raises(UserError, match=r"export failed: .* off the model's"):
+        check(shipped.folder, Other(), TrainedModel.load(shipped.folder).codec)
+
+
+def test_a_finished_run_without_a_model_exports_one_or_nothing(toy_corpus, tmp_path, monkeypatch):
+    """With the paper's kind of network, so that additive attention and untied tables convert."""
+    narrow = {"units": 16, "bidirectional_units": 16, "encoder_layers": 3, "decoder_layers": 3}
+    options = {"preset": "gnmt", "settings": narrow | {"steps": 3, "evaluations": 1}}
+
+    def full_disk(*_):
+        raise OSError("No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr("gnmt_tf.export.saved_model.ServingModule.save", full_disk)
+        with pytest.raises(OSError, match="No space"):
+            train([toy_corpus], tmp_path, **options)
+    assert not list((tmp_path / "model").iterdir())
+    assert train([toy_corpus], tmp_path, **options).path == tmp_path / "model" / "1"
+    assert np.isfinite(Translator.load(tmp_path).translate(["The cat sees the key."])[0].score)
+
+
+def test_a_damaged_or_newer_model_is_refused(shipped, tmp_path):
+    folder = ModelFolder(tmp_path)
+    shutil.copytree(shipped.folder.extras, folder.extras)
+    folder.tflite_file.write_bytes(b"not a model")
+    for runtime in ("litert", "savedmodel"):
+        with pytest.raises(UserError, match="missing or damaged"):
+            Translator.load(tmp_path, runtime=runtime)
+    folder.metadata_file.write_text(json.dumps({"format_version": 2}))
+    with pytest.raises(UserError, match="format version 2: upgrade"):
+        Translator.load(tmp_path)
+
+
+def test_export_changes_search_settings_only(tmp_path):
+    with pytest.raises(UserError, match="units is fixed by training"):
+        export(None, tmp_path, settings={"units": 8})

@@ -1,0 +1,77 @@
+"""What is learned from a corpus before any training."""
+
+import re
+
+import numpy as np
+import pytest
+import toy
+
+from gnmt_tf.text.house_style import HouseStyle
+from gnmt_tf.text.profile import Profile
+from gnmt_tf.text.vocabulary import EOS, Vocabulary
+from gnmt_tf.text.wordpiece import WordpieceTokenizer
+from gnmt_tf.training.augment import Augmenter
+from gnmt_tf.training.dataset import Dataset
+from gnmt_tf.training.lexicon import Lexicon
+from gnmt_tf.training.partners import learn_partners
+
+NAMED = [(f"Mr. Hugo has {n} cats.", f"M. Hugo a {n} chats.") for n in range(2, 200)]
+PAIRS = toy.PAIRS + NAMED
+VOCABULARY = Vocabulary.learn(PAIRS, 1000)
+
+
+@pytest.fixture(scope="module")
+def dataset(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("data")
+    pairs = [*PAIRS, ("x" * 99, "y")]
+    assert Dataset.write(folder, pairs, WordpieceTokenizer(VOCABULARY), 40) == (len(PAIRS), 1)
+    return Dataset(folder)
+
+
+@pytest.mark.parametrize(
+    ("corpus", "expected"),
+    [
+        (["Oui\u202f!", "Quoi\xa0?", "Dis : « non »", "Bon?"], "Il dit : « l'eau ? » à 2:30 !"),
+        (["Yes!", "What?", 'Say: "no"', "Well ?"], 'Il dit: "l\'eau?" à 2:30!'),
+    ],
+)
+def test_targets_take_the_majoritys_typography(corpus, expected):
+    assert HouseStyle.learn(corpus)("Il dit: “l’eau\u2009?” à 2:30!") == expected
+
+
+def test_the_profile_comes_from_the_corpus():
+    profile = Profile.learn(PAIRS, VOCABULARY, np.array([5, 20]))
+    assert (profile.abbreviations, profile.spaced_target, profile.longest) == (("Mr",), True, 20)
+    assert "H" in profile.alphabet
+    assert "œ" not in profile.alphabet
+    assert not Profile.learn([("Hi.", "你好。")], VOCABULARY, np.array([2])).spaced_target
+
+
+def test_augmentation_treats_both_sides_alike():
+    rewritten = list(Augmenter(Lexicon(PAIRS, VOCABULARY), seed=0)(PAIRS * 5))
+    held = [[sorted(re.findall("[\x08-\x1f]", text)) for text in pair] for pair in rewritten]
+    assert all(source == target for source, target in held)
+    assert {symbol for source, _ in held for symbol in source} == set(map(chr, range(8, 32)))
+    names = [
+        (m[1], t) for s, t in rewritten if (m := re.fullmatch(r"Mr\. ([A-Z]\w+) has \S+ cats.", s))
+    ]
+    assert len({name for name, _ in names}) > 50
+    assert all(name in target for name, target in names)
+
+
+def test_an_epoch_holds_each_pair_once_in_tight_batches(dataset):
+    batches = [dataset.batch(pairs) for pairs in dataset.plan(200, seed=0, epoch=0)]
+    decoded = [
+        tuple(map(VOCABULARY.decode, pair)) for b in batches for pair in zip(*b, strict=True)
+    ]
+    assert sorted(decoded) == sorted(PAIRS)
+    assert all(target.size <= 200 and (target == EOS).sum() == len(target) for _, target in batches)
+    assert np.mean([(target > 0).mean() for _, target in batches]) > 0.95
+    orders = [np.concatenate(dataset.plan(200, 0, epoch)).tolist() for epoch in (0, 0, 1)]
+    assert orders[0] == orders[1] != orders[2]
+
+
+def test_a_shortlist_can_reach_every_target_piece(dataset):
+    common, table = learn_partners(dataset, len(VOCABULARY))
+    for source, target in zip(*dataset.batch(np.arange(len(dataset))), strict=True):
+        assert set(target) <= {0, *common, *table[source].flat}

@@ -1,0 +1,48 @@
+import pytest
+
+from gnmt_tf import UserError
+from gnmt_tf.config import Settings, preset_names
+from gnmt_tf.training import schedules
+
+
+@pytest.mark.parametrize("name", preset_names())
+def test_a_preset_survives_being_stored(name):
+    settings = Settings.from_preset(name)
+    assert Settings().override(settings.flat()) == settings
+
+
+def test_values_from_the_command_line_are_converted():
+    settings = Settings().override({"units": "64", "normalize": "true", "alpha": "0.5"})
+    assert (settings.model.units, settings.model.normalize, settings.search.alpha) == (
+        64,
+        True,
+        0.5,
+    )
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        ({"droput": 0}, "unknown setting 'droput': did you mean 'dropout'"),
+        ({"dropout": "1.5"}, "dropout=1.5: .*less than 1"),
+        ({"minutes": "nan"}, "minutes=nan"),
+        ({"attention": "dot", "attention_heads": 7}, "attention_heads must divide units"),
+    ],
+)
+def test_a_bad_setting_is_named(values, message):
+    with pytest.raises(UserError, match=message):
+        Settings().override(values)
+
+
+def test_the_schedule_fits_the_minutes_given():
+    recipe = Settings().override({"minutes": 10, "warmup": 0.1, "decay": 0.5, "learning_rate": 1})
+    done = [
+        schedules.progress(recipe.training, steps=9, seconds=s, epochs=99)
+        for s in (30, 120, 450, 600)
+    ]
+    rates = [schedules.learning_rate(recipe.training, share) for share in done]
+    assert rates == pytest.approx([0.5, 1, 0.5, 0])
+
+
+def test_the_papers_delta_falls_from_8_to_1():
+    assert [schedules.clip(Settings(), done) for done in (0, 0.25, 0.5, 1)] == [8, 4.5, 1, 1]

@@ -1,0 +1,45 @@
+"""A model-written toy corpus, and the command as a user runs it."""
+
+import itertools
+import subprocess
+import sys
+
+SUBJECTS = {
+    "The cat": "Le chat",
+    "The dog": "Le chien",
+    "My sister": "Ma sœur",
+    "My father": "Mon père",
+    "A child": "Un enfant",
+    "The doctor": "Le médecin",
+}
+VERBS = {"sees": "voit", "likes": "aime", "wants": "veut", "finds": "trouve", "buys": "achète"}
+OBJECTS = {
+    "a red car": "une voiture rouge",
+    "a green house": "une maison verte",
+    "the book": "le livre",
+    "the key": "la clé",
+    "some bread": "du pain",
+    "some water": "de l'eau",
+    "a black hat": "un chapeau noir",
+    "the station": "la gare",
+    "my bicycle": "mon vélo",
+    "an apple": "une pomme",
+}
+PAIRS = [
+    (f"{s} {v} {o}.", f"{SUBJECTS[s]} {VERBS[v]} {OBJECTS[o]}.")
+    for s, v, o in itertools.product(SUBJECTS, VERBS, OBJECTS)
+]
+COMMAND = [sys.executable, "-m", "gnmt_tf"]
+
+
+def write(path, pairs):
+    path.write_text("".join(f"{source}\t{target}\n" for source, target in pairs), "utf-8")
+    return path
+
+
+def gnmt(*arguments, stdin=b""):
+    """Run the command; return its exit code, stdout and stderr."""
+    done = subprocess.run(
+        [*COMMAND, *map(str, arguments)], input=stdin, capture_output=True, timeout=600
+    )
+    return done.returncode, done.stdout.decode(), done.stderr.decode()
