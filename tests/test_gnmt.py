@@ -79,7 +79,7 @@ def test_the_full_size_paper_preset_trains_and_decodes():
     step = TrainStep(model, settings.training)
     loss, applied = step(padded(SOURCES), padded([[6, 8, EOS], [11, EOS]]), 0, 2e-4, 8.0)
     assert applied
-    assert loss == pytest.approx(np.log(500), abs=0.5)
+    assert float(loss) == pytest.approx(np.log(500), abs=0.5)
     assert (model.softmax.bias.numpy() != before).any()
     found = BeamSearch(model, settings.search)(padded(SOURCES[1:]))
     assert ALIVE < found.scores[0, 0] < 0

@@ -16,6 +16,7 @@ from gnmt_tf.training.lexicon import Lexicon
 from gnmt_tf.training.partners import learn_partners
 
 NAMED = [(f"Mr. Hugo has {n} cats.", f"M. Hugo a {n} chats.") for n in range(2, 200)]
+NAMED += [("Mr. Lee has cats.", "M. Lee a des chats.")]
 PAIRS = toy.PAIRS + NAMED
 VOCABULARY = Vocabulary.learn(PAIRS, 1000)
 

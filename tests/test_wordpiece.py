@@ -23,11 +23,12 @@ def tokenizer():
 
 @pytest.fixture(scope="module")
 def lite():
-    function = tf.function(WordpieceTrie(VOCABULARY).__call__)
-    traced = function.get_concrete_function(tf.TensorSpec([None], tf.int32))
-    converted = tf.lite.TFLiteConverter.from_concrete_functions([traced], function).convert()
+    module = tf.Module()
+    module.split = tf.function(WordpieceTrie(VOCABULARY).__call__)
+    traced = module.split.get_concrete_function(tf.TensorSpec([None], tf.int32, "text"))
+    converted = tf.lite.TFLiteConverter.from_concrete_functions([traced], module).convert()
     run = Interpreter(model_content=converted).get_signature_runner()
-    return lambda text: next(iter(run(text=text).values()))
+    return lambda text: run(text=text)["output_0"]
 
 
 def greedy(text):

@@ -11,11 +11,10 @@ from gnmt_tf.errors import UserError
 
 def named_weights(model: keras.Model) -> dict[str, tf.Variable]:
     """Each weight under its attribute path, such as `encoder/1/layer/cell/recur/kernel`."""
-    # A tied weight has several paths, and keeps the last in the alphabet.
-    paths = {
-        id(weight): (path, weight) for path, weight in sorted(model.get_weight_paths().items())
-    }
-    return {path.replace(".", "/"): weight for path, weight in paths.values()}
+    # Keras also lists the state of random generators, and gives a tied weight its first path only.
+    weights = set(map(id, model.weights))
+    paths = model.get_weight_paths().items()
+    return {path.replace(".", "/"): weight for path, weight in paths if id(weight) in weights}
 
 
 def assign(variables: Mapping[str, tf.Variable], values: Mapping[str, np.ndarray]) -> None:

@@ -1,0 +1,53 @@
+"""Times the commands on a text and on ten times as much, with each one's peak memory."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gnmt_tf.corpus.reader import Corpus
+
+_COMMAND = [sys.executable, "-m", "gnmt_tf"]
+
+
+def _measure(label: str, *arguments: object) -> None:
+    began = time.perf_counter()
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    process = subprocess.Popen([*_COMMAND, *map(str, arguments)], **quiet)
+    _, status, usage = os.wait4(process.pid, 0)
+    seconds, code = time.perf_counter() - began, os.waitstatus_to_exitcode(status)
+    print(f"| {label} | {seconds:.1f} | {usage.ru_maxrss / 1024:.0f} | {code} |", flush=True)
+
+
+def main(
+    corpus: Annotated[str | None, typer.Option(help="Pairs for corpus and train.")] = None,
+    text: Annotated[Path | None, typer.Option(help="Lines for translate.")] = None,
+) -> None:
+    """Print a Markdown table. `train` takes one step, so its time is preparation and export."""
+    print("| Command | Seconds | Peak MB | Exit code |\n|---|---|---|---|")
+    for copies in (1, 10):
+        with tempfile.TemporaryDirectory() as scratch:
+            path = Path(scratch, "input.tsv")
+            if corpus:
+                with path.open("w", encoding="utf-8") as file:
+                    # A letter in front keeps the copies from being dropped as duplicates.
+                    rows = ((c, row) for c in "ABCDEFGHIJ"[:copies] for _, row in Corpus([corpus]))
+                    count = sum(
+                        bool(file.write(f"{c} {r.source}\t{c} {r.target}\n")) for c, r in rows
+                    )
+                _measure(f"`corpus`, {count:,} pairs", "corpus", path)
+                run = ["-o", Path(scratch, "run"), "--set", "steps=1"]
+                _measure(f"`train`, {count:,} pairs", "train", path, *run)
+            if text:
+                path.write_bytes(text.read_bytes() * copies)
+                count = text.read_bytes().count(b"\n") * copies
+                _measure(f"`translate`, {count:,} lines", "translate", "-i", path)
+
+
+if __name__ == "__main__":
+    typer.run(main)

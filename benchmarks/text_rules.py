@@ -1,0 +1,65 @@
+"""What the text rules cost: the shipped .tflite beside one with only wordpieces and search."""
+
+import tempfile
+import time
+from collections import Counter, defaultdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from more_itertools import chunked
+
+from gnmt_tf import metrics, native
+from gnmt_tf.corpus.reader import Corpus
+from gnmt_tf.folder import ModelFolder
+from gnmt_tf.runtime.litert import LiteEngine
+from gnmt_tf.text.typography import clean
+
+
+def _convert_without_rules(shipped: ModelFolder) -> bytes:
+    native.start_tensorflow()
+    import tensorflow as tf
+
+    from gnmt_tf.export.graph import Translated, TranslationGraph
+    from gnmt_tf.export.tflite import convert
+    from gnmt_tf.models.trained import TrainedModel
+    from gnmt_tf.text.arrays import pool_of, splice
+    from gnmt_tf.text.vocabulary import EOS
+
+    model = TrainedModel.load(shipped)
+    pool, pieces = pool_of(model.codec.vocabulary.pieces)
+
+    class Bare(TranslationGraph):
+        def __call__(self, text, tokenize, search, batch_size):  # noqa: ANN001, ANN204
+            ids = tokenize(tf.concat([[ord(" ")], text[:-1], [1]], axis=0))
+            found = search(tf.concat([ids[:-1], [EOS]], axis=0)[None])
+            written = tf.concat([splice(pool, pieces.take(found.ids))[1:], [0]], axis=0)
+            return Translated(
+                written, found.scores, tf.ones([1], tf.int32), tf.zeros([1], tf.int32)
+            )
+
+    with native.silenced():
+        return convert(model, Bare(model))
+
+
+def main(corpus: Annotated[list[str], typer.Argument(help="A test set.")]) -> None:
+    """Print the time a line on one thread, and BLEU, with and without the rules."""
+    rows, shipped = [row for _, row in Corpus(corpus)], ModelFolder.find()
+    with tempfile.TemporaryDirectory() as scratch:
+        bare = ModelFolder(Path(scratch))
+        bare.extras.mkdir()
+        bare.tflite_file.write_bytes(_convert_without_rules(shipped))
+        engines = {"with rules": LiteEngine(shipped, 1), "without": LiteEngine(bare, 1)}
+    seconds, outputs = Counter(), defaultdict(list)
+    for lines in chunked((clean(row.source).encode() for row in rows), 50):
+        for name, engine in engines.items():
+            began = time.perf_counter()
+            outputs[name] += (engine.translate([line])[0].text for line in lines)
+            seconds[name] += time.perf_counter() - began
+    for name in engines:
+        bleu = metrics.bleu(outputs[name], [row.target for row in rows], None).value
+        print(f"{name}: {1000 * seconds[name] / len(rows):.2f} ms a line, BLEU {bleu:.2f}")
+
+
+if __name__ == "__main__":
+    typer.run(main)
