@@ -53,6 +53,7 @@ def test_augmentation_treats_both_sides_alike():
     held = [[sorted(re.findall("[\x08-\x1f]", text)) for text in pair] for pair in rewritten]
     assert all(source == target for source, target in held)
     assert {symbol for source, _ in held for symbol in source} == set(map(chr, range(8, 32)))
+    assert any(source.islower() and target.islower() for source, target in rewritten)
     names = [
         (m[1], t) for s, t in rewritten if (m := re.fullmatch(r"Mr\. ([A-Z]\w+) has \S+ cats.", s))
     ]

@@ -113,6 +113,7 @@ def through(text, write=bracket, glossary=False):
         ("1. Open it. 2. Shut it.", "1. [Open it.] 2. [Shut it.]"),
         ("<p>One.</p><p>Two</p>", "<p>[One.]</p><p>[Two]</p>"),
         ("🙂 Fine! 🙂🙂 Bye 🙂", "🙂 [Fine!] 🙂🙂 [Bye] 🙂"),
+        ("Fine 🙂 Now go 🙂 home", "[Fine] 🙂 [Now go 🙂 home]"),
         ("我很累。狗饿了！", "[我很累。] [狗饿了！]"),
     ],
 )

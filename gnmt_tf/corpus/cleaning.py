@@ -52,7 +52,9 @@ def usable_pairs(corpus: Corpus, report: Report) -> Iterator[tuple[str, str]]:
     """The pairs to train on, with single spaces. `report` fills as they are read."""
     seen: set[int] = set()
     for origin, row in corpus:
-        report.sources[origin.name] = origin.description
+        if origin.name not in report.sources:
+            direction = ", {} to {}".format(*origin.languages) if origin.languages else ""
+            report.sources[origin.name] = origin.description + direction
         source, target = _single_spaced(row.source), _single_spaced(row.target)
         fault = row.fault or _fault(source, target)
         if not fault and (key := fingerprint(f"{source}\t{target}")) not in seen:

@@ -32,6 +32,8 @@ def has_tabs(file: File) -> bool:
 def read_table(file: File, wanted: Languages | None) -> Source:
     """Find the separator, skip titles and a header, and pick two columns."""
     head = file.lines[:_HEAD_LINES]
+    if not head:
+        raise UserError(f"{file.name} is empty")
     if len(head) == 1 and "\r" in head[0].strip():
         raise UserError(f"{file.name}, line 1: lines end in CR alone; save it with LF or CRLF")
     separator, width = _layout(file, head)

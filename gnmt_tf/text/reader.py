@@ -21,6 +21,7 @@ _SPAN_KINDS = {
     Token.NAME: Kind.NAME,
     Token.KEEP: Kind.NAME,
     Token.MARK: Kind.MARK,
+    Token.EMOJI: Kind.MARK,
 }
 _AS_IS, _LOWER, _UPPER = range(3)
 

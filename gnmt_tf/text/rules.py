@@ -16,7 +16,9 @@ class Token(enum.IntEnum):
     """The kinds of stretch that a text is made of."""
 
     MARK = 0
-    """A tag, an emoji or a symbol that the model does not know; whatever no rule matches."""
+    """A tag, or a symbol that the model does not know; whatever no rule matches."""
+    EMOJI = enum.auto()
+    """A mark that ends a sentence if a space and a capital follow."""
     NUMBER = enum.auto()
     NAME = enum.auto()
     """A URL, an address, a format field, code, or a word in unknown letters."""
@@ -118,7 +120,7 @@ def _rules(characters: Characters, symbols: str, abbreviations: Sequence[str]) -
         Rule(Token.BREAK, f"{having(Trait.LINE_BREAK)}+|</?({_BLOCK_TAGS}){tag_end}"),
         Rule(Token.MARK, rf"</?[A-Za-z0-9][A-Za-z0-9:_.\-]*{tag_end}|<[!?]{in_tag}*>"),
         Rule(Token.MARK, "&[A-Za-z]+[0-9]*;|&#[xX]?[0-9A-Fa-f]+;|%%"),
-        Rule(Token.MARK, f"{emoji}({emoji}|{joiner})*|[0-9#*]{joiner}+"),
+        Rule(Token.EMOJI, f"{emoji}({emoji}|{joiner})*|[0-9#*]{joiner}+"),
         *(Rule(Token.NAME, pattern) for pattern in names),
         Rule(Token.NUMBER, f"{digit}+"),
         Rule(Token.LOWER_WORD, rf"{lower}+|{lower}\.({lower}\.)+{dotted('islower')}"),

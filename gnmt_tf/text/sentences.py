@@ -1,5 +1,6 @@
 """Which tokens make up sentences, and which lie between them."""
 
+import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from gnmt_tf.text.lexer import Tokens
 from gnmt_tf.text.rules import Token
 
 _WORDS = (Token.LOWER_WORD, Token.UPPER_WORD, Token.WORD)
-_FILLERS = (Token.SPACE, Token.BREAK, Token.MARK)
+_FILLERS = (Token.SPACE, Token.BREAK, Token.MARK, Token.EMOJI)
 
 
 class Sentences(NamedTuple):
@@ -32,6 +33,12 @@ def _ends_sentence(before: Token, apart: bool, after: Token) -> bool:
     return apart and before == Token.STOP
 
 
+def _breaks(filler: Token, second: Token, third: Token) -> bool:
+    capital_follows = second == Token.SPACE and third in (Token.WORD, Token.UPPER_WORD)
+    return filler == Token.BREAK or (filler == Token.EMOJI and capital_follows)
+
+
+_BREAKS = np.array([_breaks(*kinds) for kinds in itertools.product(Token, repeat=3)])
 _ENDS_SENTENCE = np.array(
     [_ends_sentence(a, apart, b) for a in Token for apart in (False, True) for b in Token]
 )
@@ -42,7 +49,9 @@ def openings(tokens: Tokens) -> tuple[tf.Tensor, tf.Tensor]:
     solid = ~tokens.are(*_FILLERS)
     places = find(solid)
     kinds = tf.gather(tokens.kinds, places)
-    breaks = tf.gather(count(tf.equal(tokens.kinds, Token.BREAK)), places)
+    ahead = following(tokens.kinds, 0)
+    nearby = (tokens.kinds * len(Token) + ahead) * len(Token) + following(ahead, 0)
+    breaks = tf.gather(count(tf.gather(_BREAKS, nearby)), places)
     apart = tf.minimum(places - previous(places, 0) - 1, 1)
     situation = (previous(kinds, int(Token.ROW_END)) * 2 + tf.maximum(apart, 0)) * len(
         Token

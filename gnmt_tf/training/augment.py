@@ -1,7 +1,7 @@
 """Rewrites a share of the training pairs to teach what clean sentences do not.
 
-A model has to carry placeholders through, copy names that it has never seen, and cope with
-missing capitals and full stops. Every rewrite is driven by the corpus, not by a language.
+A model has to carry placeholders through, copy names that it has never seen, and cope with parts of
+sentences and with missing capitals. Every rewrite is driven by the corpus, not by a language.
 """
 
 import random
@@ -11,29 +11,34 @@ import regex
 
 from gnmt_tf.corpus.spool import Pair
 from gnmt_tf.text.placeholders import SLOTS, Kind, placeholder
-from gnmt_tf.training.lexicon import Lexicon, Link
+from gnmt_tf.training.lexicon import GROUPED_DIGITS, Lexicon, Link
 
-# The chance of each rewrite, for a pair that allows it.
+# The chance of each rewrite, for a pair or word that allows it.
 _NUMBER_PLACEHOLDER = 0.8
 _NUMERAL_PLACEHOLDER = 0.4
 _INVENTED_NAME = 0.45
 _ACRONYM = 0.05
 _NAME_PLACEHOLDER = 0.08
 _WORD_PLACEHOLDER = 0.03
-_TAGS = 0.03
-_LOOSE_MARK = 0.015
+_MARKS = 0.08
+_SPLIT = 0.02
+_SPLIT_AT_COMMA = 0.3
 _LOWER_CASE = 0.02
 _NO_FULL_STOP = 0.02
 _JOINED = 0.1
-_JOINED_BY_MARK = 0.1
 
 # A word in more sentences than this share is grammar, and no placeholder stands for it.
 _COMMON = 0.01
-_BODY_AND_STOP = regex.compile(r"(?s)^(.+?)( ?\p{Sentence_Terminal}*)\Z")
-_MARK_THEN_SPACE = regex.compile(
-    f"([{placeholder(Kind.MARK, 0)}-{placeholder(Kind.MARK, SLOTS - 1)}]) "
-)
+# Pairs with numbers such as 1,000 are repeated towards this share, to show their separators.
+_GROUPED_SHARE, _MOST_REPEATS = 0.01, 6
 _JOINED_BYTES = 100
+_PART_CHARACTERS = 8
+_BODY_AND_STOP = regex.compile(r"(?s)^(.+?)( ?\p{Sentence_Terminal}*)\Z")
+_BOUND = regex.compile(r"['-]\w")
+_SPACING = regex.compile(r"[,，]? ?")
+
+Seam = tuple[int, int]
+"""A place in the source and the same place in the target."""
 
 
 class Augmenter:
@@ -43,18 +48,27 @@ class Augmenter:
         self._lexicon = lexicon
         self._random = random.Random(seed)
         self._words = [w for w in lexicon.source_words if len(w) > 3 and w.isalpha()]
+        scarcity = _GROUPED_SHARE / max(lexicon.grouped_share, _GROUPED_SHARE / _MOST_REPEATS)
+        self._repeats = max(round(scarcity), 1)
 
     def __call__(self, pairs: Iterable[Pair]) -> Iterator[Pair]:
         held: Pair | None = None
         for pair in pairs:
-            rewritten = self._loosen(self._substitute(pair))
-            plain = rewritten == pair and len(pair[0].encode()) < _JOINED_BYTES
-            if not (plain and self._chance(_JOINED)):
+            links = self._lexicon.links(*pair)
+            if self._chance(_MARKS):
+                yield self._mark(pair, links)
+            elif parts := self._split(pair, links):
+                yield from parts
+            elif GROUPED_DIGITS.search(pair[0]):
+                yield from (self._substitute(pair, links) for _ in range(self._repeats))
+            elif (rewritten := self._loosen(self._substitute(pair, links))) != pair:
                 yield rewritten
+            elif len(pair[0].encode()) > _JOINED_BYTES or not self._chance(_JOINED):
+                yield pair
             elif held is None:
                 held = pair
             else:
-                yield self._join(held, pair)
+                yield _join(held[0], pair[0]), _join(held[1], pair[1])
                 held = None
         if held:
             yield held
@@ -62,46 +76,24 @@ class Augmenter:
     def _chance(self, probability: float) -> bool:
         return self._random.random() < probability
 
-    def _substitute(self, pair: Pair) -> Pair:
-        """Replace or wrap linked words, alike on both sides."""
-        # Slots are drawn at random, so that the last is as well known as the first.
-        slots = {kind: self._slots(kind) for kind in Kind}
-        busy = self._chance(_WORD_PLACEHOLDER), self._chance(_TAGS)
-        edits = []
-        for link in self._lexicon.links(*pair)[: SLOTS // 2 - 1 if busy[1] else SLOTS]:
-            if template := self._template(link, slots, *busy):
-                edits.append((link, template))
-        source, target = (
-            _edit(text, [(link[side], template) for link, template in edits])
-            for side, text in enumerate(pair)
-        )
-        if busy[1] and self._chance(0.4):
-            # A mark behind a linked word moves on to open whatever follows it.
-            moved = [_MARK_THEN_SPACE.subn(r" \1", text, count=1) for text in (source, target)]
-            if all(count for _, count in moved):
-                (source, _), (target, _) = moved
-        if self._chance(_LOOSE_MARK):
-            a, b = next(slots[Kind.MARK]), next(slots[Kind.MARK])
-            frame = self._random.choice([rf"{a}\1{b}\2", rf"\1{a}\2", rf"\1 {a}\2"])
-            return _BODY_AND_STOP.sub(frame, source), _BODY_AND_STOP.sub(frame, target)
-        return source, target
-
-    def _join(self, first: Pair, second: Pair) -> Pair:
-        """Two pairs as one, sometimes with a mark in place of the stop, as an emoji can be."""
-        mark = next(self._slots(Kind.MARK)) if self._chance(_JOINED_BY_MARK) else None
-        source, target = (
-            f"{_without_stop(a)} {mark} {b}" if mark else a + " " * (a[-1] not in "。！？") + b
-            for a, b in zip(first, second, strict=True)
-        )
-        return source, target
-
     def _slots(self, kind: Kind) -> Iterator[str]:
+        """Placeholders in random order, so that the last is as well known as the first."""
         yield from (placeholder(kind, slot) for slot in self._random.sample(range(SLOTS), SLOTS))
 
-    def _template(
-        self, link: Link, slots: dict[Kind, Iterator[str]], hide: bool, tag: bool
-    ) -> str | None:
-        """What a link's words become, with {} for the word itself; None leaves them."""
+    def _substitute(self, pair: Pair, links: list[Link]) -> Pair:
+        """Replace linked words, alike on both sides."""
+        slots = {kind: self._slots(kind) for kind in Kind}
+        hide = self._chance(_WORD_PLACEHOLDER)
+        edits = [
+            (link, new) for link in links[:SLOTS] if (new := self._stand_in(link, slots, hide))
+        ]
+        source, target = (
+            _edit(text, [(*link[side].span(), new) for link, new in edits])
+            for side, text in enumerate(pair)
+        )
+        return source, target
+
+    def _stand_in(self, link: Link, slots: dict[Kind, Iterator[str]], hide: bool) -> str | None:
         word = link.source[0]
         copied = word == link.target[0]
         if word.isdigit():
@@ -109,18 +101,14 @@ class Augmenter:
             return next(slots[Kind.NUMBER]) if hidden else None
         if word in self._lexicon.numerals and self._chance(_NUMERAL_PLACEHOLDER):
             return next(slots[Kind.NUMBER])
-        if tag and self._chance(0.6):
-            return self._random.choice(["{0}{{}}{1}", "{0}{{}}{1}", "{0}{{}}", "{{}}{0}"]).format(
-                next(slots[Kind.MARK]), next(slots[Kind.MARK])
-            )
         if copied and word.istitle():
             if self._chance(_NAME_PLACEHOLDER):
                 return next(slots[Kind.NAME])
             if self._words and self._chance(_INVENTED_NAME):
                 name = self._invent()
                 return name[:4].upper() if self._chance(_ACRONYM) else name.title()
-        elif hide and self._lexicon.share.get(word, 0) < _COMMON:
-            return next(slots[Kind.NAME]) if len(word) > 1 else None
+        elif hide and len(word) > 1 and self._lexicon.share.get(word, 0) < _COMMON:
+            return next(slots[Kind.NAME])
         return None
 
     def _invent(self) -> str:
@@ -132,6 +120,36 @@ class Augmenter:
             parts.append(word[start : start + size])
         return "".join(parts)
 
+    def _mark(self, pair: Pair, links: list[Link]) -> Pair:
+        """Put marks at seams: in front of a word, behind one, or on their own."""
+        end = len(_without_stop(pair[0])), len(_without_stop(pair[1]))
+        seams = sorted({*_seams(pair, links), end})
+        chosen = sorted(
+            self._random.sample(seams, min(self._random.choice([1, 2, 2, 2, 3]), len(seams)))
+        )
+        edits: tuple[list[tuple[int, int, str]], ...] = ([], [])
+        for number, (seam, mark) in enumerate(zip(chosen, self._slots(Kind.MARK), strict=False)):
+            opening = seam != end and self._chance(0.15 if number % 2 else 0.75)
+            alone = not opening and self._chance(0.2)
+            for side, place in enumerate(_past_spacing(pair, seam) if opening else seam):
+                edits[side].append((place, place, " " * alone + mark))
+        return _edit(pair[0], edits[0]), _edit(pair[1], edits[1])
+
+    def _split(self, pair: Pair, links: list[Link]) -> list[Pair]:
+        """Maybe cut the pair in two at a seam, as translation cuts a long sentence."""
+        anywhere = self._chance(_SPLIT)
+        if not (anywhere or ("," in pair[0] and self._chance(_SPLIT_AT_COMMA))):
+            return []
+        (source, target), cuts = pair, []
+        for seam in _seams(pair, links):
+            a, b = _past_spacing(pair, seam)
+            at_comma = source[seam[0] :].startswith(",")
+            if (anywhere or at_comma) and min(
+                a, len(source) - a, len(target) - b
+            ) > _PART_CHARACTERS:
+                cuts.append([(source[:a].rstrip(), target[:b].rstrip()), (source[a:], target[b:])])
+        return self._random.choice(cuts) if cuts else []
+
     def _loosen(self, pair: Pair) -> Pair:
         """Write the pair as people type."""
         source, target = pair
@@ -142,10 +160,34 @@ class Augmenter:
         return source, target
 
 
-def _edit(text: str, edits: list[tuple[regex.Match[str], str]]) -> str:
-    for match, template in sorted(edits, key=lambda edit: -edit[0].start()):
-        text = text[: match.start()] + template.format(match[0]) + text[match.end() :]
+def _seams(pair: Pair, links: list[Link]) -> Iterator[Seam]:
+    """The ends of linked words that have the same links before them on both sides."""
+    reach = 0
+    for number, link in enumerate(links, start=1):
+        reach = max(reach, link.target.end())
+        # "don" and "est" may be linked words, but "don't" and "est-ce" have no seam inside.
+        bound = _BOUND.match(pair[0], link.source.end()) or _BOUND.match(pair[1], reach)
+        if not bound and all(later.target.start() >= reach for later in links[number:]):
+            yield link.source.end(), reach
+
+
+def _past_spacing(pair: Pair, seam: Seam) -> Seam:
+    """Where the next word starts."""
+    source, target = (
+        spacing.end() if (spacing := _SPACING.match(text, place)) else place
+        for text, place in zip(pair, seam, strict=True)
+    )
+    return source, target
+
+
+def _edit(text: str, edits: list[tuple[int, int, str]]) -> str:
+    for start, end, new in sorted(edits, key=lambda edit: edit[0])[::-1]:
+        text = text[:start] + new + text[end:]
     return text
+
+
+def _join(first: str, second: str) -> str:
+    return first + " " * (first[-1] not in "。！？") + second
 
 
 def _without_stop(text: str) -> str:

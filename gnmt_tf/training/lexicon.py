@@ -12,6 +12,7 @@ import scipy.sparse
 from gnmt_tf.text.scripts import SPACED_LETTER, UNSPACED
 from gnmt_tf.text.vocabulary import Vocabulary
 
+GROUPED_DIGITS = regex.compile(r"\d[.,:]\d")
 _LEAST_DICE = 0.4
 
 
@@ -46,6 +47,8 @@ class Lexicon:
         """The share of sentences that hold each source word."""
         self.numerals = self._numerals([source for source, _ in pairs]) & self._partner.keys()
         """Source words that stand where digits do."""
+        self.grouped_share = np.mean([bool(GROUPED_DIGITS.search(source)) for source, _ in pairs])
+        """The share of sentences that hold a number with a separator."""
 
     def _numerals(self, texts: Iterable[str]) -> set[str]:
         bigrams = Counter(pair for text in texts for pair in pairwise(self._word.findall(text)))
@@ -71,7 +74,7 @@ class Lexicon:
         return list(numbers), scipy.sparse.csr_array(held, (len(offsets) - 1, len(numbers)))
 
     def links(self, source: str, target: str) -> list[Link]:
-        """The pair's sure word links: partners, and numbers and rare words that were copied."""
+        """The pair's sure links, in source order: partners, and copied numbers and rare words."""
         targets = self._single_words(target)
         links = []
         for word, match in self._single_words(source).items():
