@@ -99,6 +99,7 @@ def test_bad_rows_are_flagged_and_harm_no_other(translator):
 
 def test_text_longer_than_the_buffer_loses_no_sentence(translator):
     [one] = texts(translator, [SHORT])
+    assert texts(translator, [f"{SHORT} " * 300]) == [f"{one} " * 300]
     assert texts(translator, [f"{SHORT}\u2003" * 300]) == [f"{one}\u2003" * 300]
 
 
@@ -183,8 +184,11 @@ def test_the_tflite_has_built_in_ops_only_and_about_a_byte_for_each_weight(shipp
     content = shipped.folder.tflite_file.read_bytes()
     model = schema.Model.GetRootAs(content)
     assert not any(model.OperatorCodes(i).CustomCode() for i in range(model.OperatorCodesLength()))
-    tables = 2_500_000
-    assert len(content) < TrainedModel.load(shipped.folder).network.count_params() + tables
+    graphs = map(model.Subgraphs, range(model.SubgraphsLength()))
+    tensors = [graph.Tensors(i) for graph in graphs for i in range(graph.TensorsLength())]
+    int8 = {tensor.Buffer() for tensor in tensors if tensor.Type() == schema.TensorType.INT8}
+    stored = sum(model.Buffers(index).DataLength() for index in int8)
+    assert 0.98 < stored / TrainedModel.load(shipped.folder).network.count_params() <= 1
 
 
 def test_an_interpreter_keeps_nothing_between_calls(lite):
@@ -203,7 +207,8 @@ def test_a_full_buffer_is_consumed_up_to_its_last_whole_sentence(lite, ending):
         start = f"{SHORT} Yes.".ljust(LITE_INPUT_BYTES - shown, "\n")
         translation, consumed, status = lite((start + ending).encode())
         assert status == Status.OK
-        assert consumed in (len(start), len(f"{SHORT} "))
+        # A tag in front of a sentence is not part of it.
+        assert consumed in (len(f"{SHORT} "), len(start), len(start) + ending.find(">") + 1)
         assert translation.startswith("La porte est ouverte. ")
 
 

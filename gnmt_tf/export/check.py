@@ -25,7 +25,7 @@ def check(folder: ModelFolder, module: ServingModule, codec: Codec) -> None:
     """
     probes = _probes(codec)
     expected = module.translate(tf.constant(probes))["score"].numpy()
-    engines = {
+    engines: dict[str, tuple[SavedModelEngine | LiteEngine, float]] = {
         "SavedModel": (SavedModelEngine(folder), _FLOAT_TOLERANCE),
         ".tflite": (LiteEngine(folder, threads=1), _INT8_TOLERANCE),
     }

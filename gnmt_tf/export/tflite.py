@@ -64,10 +64,8 @@ class LiteModule(tf.Module):
     def _whole_sentences(self, text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """How much of a full buffer to translate, and 1 if a space must follow its translation."""
         unfinished = tf.concat([tf.cast(text, tf.int32), [OPEN_END]], axis=0)
-        consumed, between_sentences = sentences.safe_end(self._graph.lexer(unfinished))
-        before = tf.gather(unfinished, tf.maximum(consumed - 1, 0))
-        wide_stop = between_sentences & (before > 127) & self._graph.spaced_target
-        return consumed, tf.cast(wide_stop, tf.int32)
+        consumed, unspaced = sentences.safe_end(self._graph.lexer(unfinished))
+        return consumed, tf.cast(unspaced & self._graph.spaced_target, tf.int32)
 
 
 def convert(model: TrainedModel, graph: TranslationGraph) -> bytes:

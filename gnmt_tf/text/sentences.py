@@ -81,7 +81,7 @@ def safe_end(tokens: Tokens) -> tuple[tf.Tensor, tf.Tensor]:
     """How many bytes of a text that ends with `OPEN_END` can be translated without the rest.
 
     That is up to its last sentence or, failing that, its last space, token or character. Also
-    returns whether the cut is between sentences.
+    returns whether the cut comes straight after a stop that needs no space behind it.
     """
     solid, opens = openings(tokens)
     offsets = tokens.offsets()
@@ -95,4 +95,6 @@ def safe_end(tokens: Tokens) -> tuple[tf.Tensor, tf.Tensor]:
         ]
     )
     best = tf.reduce_min(tf.where(options > 0, positions(options), 3))
-    return tf.gather(options, best), tf.equal(best, 0)
+    end = tf.gather(options, best)
+    after_stop = previous(tf.equal(tokens.kinds, Token.WIDE_STOP), False) & solid
+    return end, tf.reduce_any(after_stop & tf.equal(offsets, end))

@@ -88,7 +88,7 @@ class Augmenter:
             (link, new) for link in links[:SLOTS] if (new := self._stand_in(link, slots, hide))
         ]
         source, target = (
-            _edit(text, [(*link[side].span(), new) for link, new in edits])
+            _edit(text, [(link[side].start(), link[side].end(), new) for link, new in edits])
             for side, text in enumerate(pair)
         )
         return source, target

@@ -25,8 +25,9 @@ class Checkpoint(NamedTuple):
 def save(path: Path, variables: Mapping[str, tf.Variable], notes: Mapping[str, Any]) -> None:
     """Write the variables' values and JSON notes."""
     arrays = {name: variable.numpy() for name, variable in variables.items()}
+    arrays[_NOTES] = np.array(json.dumps(notes))
     with atomic.publish(path) as staged:
-        np.savez(staged, **arrays, **{_NOTES: json.dumps(notes)})
+        np.savez(staged, **arrays)
 
 
 def load(path: Path) -> Checkpoint:

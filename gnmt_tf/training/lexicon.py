@@ -47,7 +47,7 @@ class Lexicon:
         """The share of sentences that hold each source word."""
         self.numerals = self._numerals([source for source, _ in pairs]) & self._partner.keys()
         """Source words that stand where digits do."""
-        self.grouped_share = np.mean([bool(GROUPED_DIGITS.search(source)) for source, _ in pairs])
+        self.grouped_share = sum(bool(GROUPED_DIGITS.search(s)) for s, _ in pairs) / len(pairs)
         """The share of sentences that hold a number with a separator."""
 
     def _numerals(self, texts: Iterable[str]) -> set[str]:

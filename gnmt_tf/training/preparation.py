@@ -2,6 +2,7 @@
 
 import json
 import logging
+from collections.abc import Iterator
 from pathlib import Path
 
 import tqdm
@@ -46,7 +47,7 @@ def prepare(folder: Path, spool: Spool, dev: list[Pair], settings: Settings) -> 
     sample = list(map(styled, sample))
     vocabulary = Vocabulary.learn(sample, settings.text.vocabulary_size)
     log.info("learned a vocabulary of %d pieces", len(vocabulary))
-    pairs = filter(all, map(styled, spool.pairs()))
+    pairs: Iterator[Pair] = filter(all, map(styled, spool.pairs()))
     if settings.text.augment:
         pairs = Augmenter(Lexicon(sample, vocabulary), settings.training.seed)(pairs)
 

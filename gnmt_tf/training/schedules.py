@@ -3,7 +3,7 @@
 from gnmt_tf.config import Settings, TrainingSettings
 
 
-def progress(settings: TrainingSettings, *, steps: int, seconds: float, epochs: float) -> float:
+def progress(settings: TrainingSettings, *, steps: float, seconds: float, epochs: float) -> float:
     """The share of the run's budget that has been used."""
     limits = [(steps, settings.steps), (seconds, 60 * settings.minutes)]
     return max((used / limit for used, limit in limits if limit), default=epochs / settings.epochs)
