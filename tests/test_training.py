@@ -149,9 +149,7 @@ def test_the_command_trains_survives_a_kill_exports_and_then_does_nothing(toy_co
     assert re.match(r"resuming from step [1-9]", err)
     assert re.search(r"left, step 300, loss [\d.]+, [\d,]+ tokens/s", err)
     expected = ("resuming", "training", "step", "exporting")
-    assert all(
-        line.startswith(expected) for line in re.findall(r"[^\r\n ].*", err.replace("\r", "\n"))
-    ), err
+    assert all(line.startswith(expected) for line in err.splitlines()), err
     assert toy.gnmt(*command) == (0, out, "training finished at step 300\n")
 
     moved = shutil.move(run / "model", tmp_path / "moved model")

@@ -1,11 +1,13 @@
 """Loss, speed and time left: a bar on a terminal, and a line now and then in a log."""
 
 import collections
-import sys
+import logging
 import time
 from typing import Self
 
 import tqdm
+
+log = logging.getLogger(__name__)
 
 _RECENT_STEPS = 50
 _LOG_SECONDS = 30
@@ -16,17 +18,11 @@ class ProgressBar:
     """Follows a run's progress from `done` to 1."""
 
     def __init__(self, done: float) -> None:
-        seconds = 0.2 if sys.stderr.isatty() else _LOG_SECONDS
+        self._initial = min(done, 1.0)
         self._bar = tqdm.tqdm(
-            total=1.0,
-            initial=min(done, 1.0),
-            bar_format=_FORMAT + ("" if sys.stderr.isatty() else "\n"),
-            mininterval=seconds,
-            maxinterval=2 * _LOG_SECONDS,
-            miniters=0,
-            smoothing=0,
+            total=1.0, initial=self._initial, bar_format=_FORMAT, smoothing=0, disable=None
         )
-        self._last = time.monotonic()
+        self._began = self._logged = self._last = time.monotonic()
         self._recent = collections.deque[tuple[float, int, float]](maxlen=_RECENT_STEPS)
 
     def __enter__(self) -> Self:
@@ -51,5 +47,11 @@ class ProgressBar:
         pieces = sum(pieces for _, pieces, _ in self._recent)
         speed = pieces / (sum(seconds for _, _, seconds in self._recent) or 1)
         text = f"step {step}, loss {self.loss:.3f}, {speed:,.0f} tokens/s"
-        self._bar.set_postfix_str(text, refresh=False)
-        self._bar.update(min(done, 1.0) - self._bar.n)
+        done, now = min(done, 1.0), time.monotonic()
+        if not self._bar.disable:
+            self._bar.set_postfix_str(text, refresh=False)
+            self._bar.update(done - self._bar.n)
+        elif done == 1 or now - self._logged >= _LOG_SECONDS:
+            self._logged = now
+            style = {"bar_format": _FORMAT, "postfix": text, "initial": self._initial}
+            log.info("%s", tqdm.tqdm.format_meter(done, 1.0, now - self._began, **style))
