@@ -234,6 +234,16 @@ def test_glossary_terms_are_replaced_as_whole_words(text, expected):
     assert through(text, glossary=True) == expected
 
 
+WORDS = st.lists(st.sampled_from(["A", "Mr", "b", "etc", "OK", " ", " ", ", ", "'", "-", "."]))
+
+
+@given(words=WORDS, stop=st.sampled_from(["", ".", "?", "!"]))
+def test_the_short_cut_for_plain_text_changes_nothing(words, stop):
+    # A glossary turns the short cut off, and none of its terms can occur here.
+    text = "I" + "".join(words) + "a" * len(stop) + stop
+    assert through(text) == through(text, glossary=True)
+
+
 FRAGMENTS = st.sampled_from([b"\xed\xa0\x80", b"\xc0\xaf", b"\xf4\x90\x80\x80", b"e\xcc", b"cat. "])
 
 

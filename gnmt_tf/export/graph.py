@@ -12,6 +12,7 @@ from gnmt_tf.shapes import shape_of
 from gnmt_tf.text.arrays import Slices, splice
 from gnmt_tf.text.lexer import Lexer
 from gnmt_tf.text.parts import Cutter, Parts
+from gnmt_tf.text.plain import PlainReader
 from gnmt_tf.text.reader import Reader, Reading
 from gnmt_tf.text.vocabulary import EOS
 from gnmt_tf.text.writer import Drafts, Writer
@@ -50,7 +51,8 @@ class TranslationGraph:
         self.lexer = Lexer(profile, model.glossary)
         self.search = BeamSearch.of(model.network, model.settings.search, model.codec)
         self.spaced_target = profile.spaced_target
-        self._read = Reader(self.lexer)
+        reader = Reader(self.lexer)
+        self._read = reader if model.glossary else PlainReader(reader, self.lexer.characters)
         self._cut = Cutter(vocabulary, profile.longest)
         self._write = Writer(vocabulary)
 

@@ -56,5 +56,7 @@ def _abbreviations(text: str) -> tuple[str, ...]:
     found = _SHORT_WORD.findall(text)
     seen = Counter(word for word, _ in found)
     dotted = Counter(word for word, dot in found if dot)
-    words = [word for word, n in dotted.most_common() if n > 1 and 2 * n > seen[word]]
+    # An ordinary word can end a sentence or two by chance, so lower case needs more evidence.
+    likely = ((word, n) for word, n in dotted.most_common() if n > (3 if word.islower() else 1))
+    words = [word for word, n in likely if 2 * n > seen[word]]
     return tuple(sorted(words[:_MAX_ABBREVIATIONS]))
