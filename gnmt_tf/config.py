@@ -24,7 +24,7 @@ from pydantic import (
 from pydantic.dataclasses import dataclass
 
 from gnmt_tf.errors import UserError
-from gnmt_tf.limits import MAX_BEAM
+from gnmt_tf.limits import MAX_BEAM, NARROW_UNITS
 
 Fraction = Annotated[float, Field(ge=0, lt=1)]
 _STRICT = ConfigDict(extra="forbid", allow_inf_nan=False)
@@ -81,6 +81,11 @@ class ModelSettings:
     """Matrices start uniform in +-this; 0 scales each one by its fan-in instead."""
     dropout: Fraction = 0.2
 
+    @property
+    def narrow(self) -> bool:
+        """Whether a CPU is best used by running whole ops side by side."""
+        return self.units <= NARROW_UNITS
+
     @model_validator(mode="after")
     def _check_widths(self) -> Self:
         if self.units % self.attention_heads:
@@ -114,6 +119,8 @@ class TrainingSettings:
     weight_decay: NonNegativeFloat = 0.0
     gradient_norm: PositiveFloat = 5.0
     """Gradients are scaled down to this global norm."""
+    dropout_epochs: NonNegativeFloat = 0.0
+    """Dropout rises from 0 over this many epochs: until text repeats, it only slows learning."""
     label_smoothing: Fraction = 0.0
     softmax_samples: NonNegativeInt = 0
     """Train the softmax on a batch's own pieces and this many others; 0 uses all."""
@@ -135,6 +142,8 @@ class SearchSettings:
     """The strength of the coverage penalty (eq. 14)."""
     margin: NonNegativeFloat = 3.0
     """Both prunings drop what falls this far below the best; 0 turns them off."""
+    threshold: NonNegativeFloat = 0.0
+    """Drop a hypothesis whose log-probability is this far below its step's best; 0 drops none."""
     length_ratio: PositiveFloat = 2.0
     """A translation has at most this many pieces for each source piece, plus `length_slack`."""
     length_slack: NonNegativeInt = 0

@@ -15,7 +15,7 @@ from typing import Any, Self
 
 from gnmt_tf.errors import UserError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 RUN_MODELS = "model"
 """The folder inside a training run that holds its exported versions."""
 

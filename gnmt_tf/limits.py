@@ -17,6 +17,9 @@ LITE_OUTPUT_BYTES = 8 * LITE_INPUT_BYTES
 MAX_SPAN_CHARACTERS = 2048
 """The longest URL, tag or marked span that is recognised whole."""
 
+NARROW_UNITS = 512
+"""Up to this width, a network's ops are too small to gain from being split among threads."""
+
 MAX_GLOSSARY_TERMS = 20_000
 MAX_TERM_CHARACTERS = 200
 

@@ -1,8 +1,11 @@
 """Tensor shapes that stay static wherever they can, which keeps converted graphs small."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import tensorflow as tf
+
+T = TypeVar("T")
 
 
 def shape_of(tensor: tf.Tensor) -> list[Any]:
@@ -10,3 +13,28 @@ def shape_of(tensor: tf.Tensor) -> list[Any]:
     return [
         tf.shape(tensor)[axis] if size is None else size for axis, size in enumerate(tensor.shape)
     ]
+
+
+def reshaped(tensor: tf.Tensor, shape: list[Any]) -> tf.Tensor:
+    """`tf.reshape`, by a constant if only one dimension is unknown, which XNNPACK can run."""
+    unknown = [tf.is_tensor(size) for size in shape]
+    if sum(unknown) == 1:
+        shape = [-1 if free else size for size, free in zip(shape, unknown, strict=True)]
+    return tf.reshape(tensor, shape)
+
+
+def loop(
+    going: Callable[[T], tf.Tensor], body: Callable[[T], T], start: T, *, ragged: bool = False
+) -> T:
+    """`tf.while_loop` over one nest of tensors. If `ragged`, their first dimensions may change."""
+
+    def invariant(x: tf.Tensor) -> tf.TensorShape:
+        return tf.TensorShape([None, *x.shape[1:]]) if ragged and x.shape.rank else x.shape
+
+    shapes = tf.nest.map_structure(invariant, start)
+
+    def step(value: T) -> list[T]:
+        return [tf.nest.map_structure(tf.ensure_shape, body(value), shapes)]
+
+    end: T = tf.while_loop(going, step, [start], [shapes])[0]
+    return end

@@ -1,10 +1,12 @@
-"""Small networks with random weights."""
+"""Small networks with random weights, and ways to feed and measure them."""
 
 import numpy as np
 import tensorflow as tf
+from ai_edge_litert import schema_py_generated as schema
 
 from gnmt_tf.config import Settings
 from gnmt_tf.models.gnmt import GNMT
+from gnmt_tf.models.trained import TrainedModel
 
 
 def randomize(layer, scale=0.5, seed=0):
@@ -19,6 +21,15 @@ def network(preset, vocabulary_size, **changes):
     narrow = {"units": 8, "bidirectional_units": 4}
     settings = Settings.from_preset(preset).override(narrow | changes)
     return randomize(GNMT(settings.model, vocabulary_size))
+
+
+def int8_bytes_for_each_weight(folder):
+    model = schema.Model.GetRootAs(folder.tflite_file.read_bytes())
+    graphs = map(model.Subgraphs, range(model.SubgraphsLength()))
+    tensors = [graph.Tensors(i) for graph in graphs for i in range(graph.TensorsLength())]
+    int8 = {tensor.Buffer() for tensor in tensors if tensor.Type() == schema.TensorType.INT8}
+    stored = sum(model.Buffers(index).DataLength() for index in int8)
+    return stored / TrainedModel.load(folder).network.count_params()
 
 
 def padded(rows):

@@ -72,8 +72,8 @@ def test_a_damaged_or_newer_model_is_refused(shipped, tmp_path):
     for runtime in ("litert", "savedmodel"):
         with pytest.raises(UserError, match="missing or damaged"):
             Translator.load(tmp_path, runtime=runtime)
-    folder.metadata_file.write_text(json.dumps({"format_version": 2}))
-    with pytest.raises(UserError, match="format version 2: upgrade"):
+    folder.metadata_file.write_text(json.dumps({"format_version": 99}))
+    with pytest.raises(UserError, match="format version 99: upgrade"):
         Translator.load(tmp_path)
 
 

@@ -5,11 +5,13 @@ import tensorflow as tf
 from networks import network, padded
 
 from gnmt_tf.config import Settings
+from gnmt_tf.layers.rows import Rows
+from gnmt_tf.layers.softmax import Listed
 from gnmt_tf.models.gnmt import GNMT
 from gnmt_tf.models.weights import named_weights
-from gnmt_tf.search import decoder
 from gnmt_tf.search.beam import ALIVE, BeamSearch
 from gnmt_tf.text.vocabulary import BOS, EOS, PAD
+from gnmt_tf.training.schedules import Scheduled
 from gnmt_tf.training.step import TrainStep
 
 SOURCES = [[5, 9, 3, 7, EOS], [4, EOS]]
@@ -29,10 +31,10 @@ def test_the_paper_preset_is_the_network_of_figure_1():
 def test_stepping_equals_the_whole_sequence_pass(preset):
     model, source, previous = network(preset, 12), padded(SOURCES), padded(PREVIOUS)
     whole = model((source, previous))
-    memory, state = decoder.start(model, source, 1)
+    memory, state = model.encode(source)
     for time in range(previous.shape[1]):
-        logits, state, _ = model.step(previous[:, time, None], state, memory)
-        np.testing.assert_allclose(logits[:, 0], whole[:, time], atol=1e-4)
+        logits, state, _ = model.step(previous[:, time], state, memory, Rows.every(2, 1))
+        np.testing.assert_allclose(logits, whole[:, time], atol=1e-4)
 
 
 @pytest.mark.parametrize("preset", ["gnmt", "small"])
@@ -40,8 +42,8 @@ def test_padding_changes_nothing_and_gets_no_attention(preset):
     model, results = network(preset, 12), []
     for width in (3, 8, 64):
         source = tf.constant([[5, 9, EOS] + [PAD] * (width - 3)])
-        encoded, state = decoder.start(model, source, 1)
-        logits, _, attention = model.step(tf.constant([[BOS]]), state, encoded)
+        encoded, state = model.encode(source)
+        logits, _, attention = model.step(tf.constant([BOS]), state, encoded, Rows.every(1, 1))
         assert not attention.numpy()[..., 3:].any()
         results.append((encoded.memory.values[..., :3, :], logits))
     for outputs, logits in results[1:]:
@@ -50,14 +52,14 @@ def test_padding_changes_nothing_and_gets_no_attention(preset):
 
 
 def test_listed_logits_are_those_of_the_full_layer():
-    model, source, first = network("gnmt", 12), padded(SOURCES), tf.constant([[BOS], [BOS]])
-    listed = tf.constant([[7, 3, 9], [2, 11, PAD]])
+    model, source, first = network("gnmt", 12), padded(SOURCES), tf.constant([BOS, BOS])
+    listed = Listed(np.array([7]), tf.constant([[3, 9], [11, PAD]]))
     full, few = (
-        model.step(first, *reversed(decoder.start(model, source, 1, ids)))[0][:, 0].numpy()
+        model.step(first, *reversed(model.encode(source, ids)), Rows.every(2, 1))[0].numpy()
         for ids in (None, listed)
     )
     np.testing.assert_allclose(few[0], full[0, [7, 3, 9]], atol=1e-5)
-    np.testing.assert_allclose(few[1, :2], full[1, [2, 11]], atol=1e-5)
+    np.testing.assert_allclose(few[1, :2], full[1, [7, 11]], atol=1e-5)
     assert few[1, 2] < -1e8
 
 
@@ -77,7 +79,7 @@ def test_the_full_size_paper_preset_trains_and_decodes():
 
     before = model.softmax.bias.numpy()
     step = TrainStep(model, settings.training)
-    loss, applied = step(padded(SOURCES), padded([[6, 8, EOS], [11, EOS]]), 0, 2e-4, 8.0)
+    loss, applied = step(padded(SOURCES), padded([[6, 8, EOS], [11, EOS]]), 0, Scheduled(2e-4, 8.0))
     assert applied
     assert float(loss) == pytest.approx(np.log(500), abs=0.5)
     assert (model.softmax.bias.numpy() != before).any()
@@ -102,7 +104,7 @@ def test_a_network_learns_to_reverse_sequences(recipe):
         return (np.hstack([x, end]).astype(np.int32) for x in (ids, ids[:, ::-1]))
 
     for number in range(400):
-        step(*batch(), number, 1e-2 * min(number / 20, 1, (400 - number) / 200), 1.0)
+        step(*batch(), number, Scheduled(1e-2 * min(number / 20, 1, (400 - number) / 200), 1.0))
     search, right = BeamSearch(model, settings.search), []
     for source, target in (batch() for _ in range(3)):
         found = search(tf.constant(source)).ids.numpy()[:, 0]

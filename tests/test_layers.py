@@ -40,9 +40,11 @@ def test_the_cell_follows_equations_10_and_11(runner, delta):
 def test_attention_follows_its_equation_and_ignores_padding(layer, reference):
     queries, source, lengths = normal(2, 3, 6), normal(2, 5, 6), [5, 2]
     mask = tf.sequence_mask(lengths)
-    layer(queries, layer.remember(tf.constant(source), mask))
+    layer(layer.query(tf.constant(queries)), layer.remember(tf.constant(source), mask))
     randomize(layer)
-    contexts, weights = layer(queries, layer.remember(tf.constant(source), mask))
+    contexts, weights = layer(
+        layer.query(tf.constant(queries)), layer.remember(tf.constant(source), mask)
+    )
     for row, step in np.ndindex(2, 3):
         context, weight = reference(layer, queries[row, step], source[row, : lengths[row]])
         np.testing.assert_allclose(contexts[row, step], context, atol=1e-5)

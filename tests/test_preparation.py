@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import toy
 
+from gnmt_tf.text.codec import ALWAYS_LISTED
 from gnmt_tf.text.house_style import HouseStyle
 from gnmt_tf.text.profile import Profile
 from gnmt_tf.text.vocabulary import EOS, Vocabulary
@@ -74,6 +75,6 @@ def test_an_epoch_holds_each_pair_once_in_tight_batches(dataset):
 
 
 def test_a_shortlist_can_reach_every_target_piece(dataset):
-    common, table = learn_partners(dataset, len(VOCABULARY))
+    common, table, _ = learn_partners(dataset, len(VOCABULARY))
     for source, target in zip(*dataset.batch(np.arange(len(dataset))), strict=True):
-        assert set(target) <= {0, *common, *table[source].flat}
+        assert set(target) <= {0, *common[:ALWAYS_LISTED], *table[source].flat}

@@ -1,5 +1,6 @@
 import dataclasses
 import itertools
+from typing import NamedTuple
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ import tensorflow as tf
 from networks import network, padded
 
 from gnmt_tf.config import SearchSettings
+from gnmt_tf.search.alternatives import with_alternatives
 from gnmt_tf.search.beam import ALIVE, BeamSearch
 from gnmt_tf.search.scoring import score
 from gnmt_tf.search.shortlist import Shortlist
@@ -17,22 +19,30 @@ SOURCES = [[5, 9, 3, 7, EOS], [4, EOS], [8, 8, 6, 3, 10, 11, 4, EOS]]
 A, B, C = 3, 4, 5
 
 
+class Source(NamedTuple):
+    ids: tf.Tensor
+
+    def take(self, sources):
+        return Source(tf.gather(self.ids, sources))
+
+
 class Scripted:
     """The next id's probabilities depend on the last id alone. It attends to position 0 only."""
 
     def __init__(self, rows, size=6):
-        self.steps = 0
+        self.steps = self.rows = 0
         self.table = np.full((size, size), 1e-9, np.float32)
         self.table[:, EOS] = 1
         for last, row in rows.items():
             self.table[last] = [row.get(piece, 1e-9) for piece in range(size)]
 
     def encode(self, source, listed=None):
-        return source, tf.zeros([len(source), 1])
+        return Source(source), tf.zeros([len(source), 1])
 
-    def step(self, ids, state, memory):
+    def step(self, ids, state, memory, rows):
         self.steps += 1
-        attention = tf.one_hot(tf.zeros_like(ids), memory.shape[1])
+        self.rows += len(ids)
+        attention = tf.one_hot(tf.zeros_like(rows.numbers), memory.ids.shape[1])
         return tf.math.log(tf.gather(self.table, ids)), state, attention
 
 
@@ -43,10 +53,12 @@ def model(request):
     return model
 
 
-def search(model, sources, n_best=1, shortlist=None, **settings):
+def search(model, sources, n_best=1, shortlist=None, fixed=False, **settings):
     """For each source, its (ids, score) pairs."""
-    searcher = BeamSearch(model, SearchSettings(**settings), shortlist=shortlist, n_best=n_best)
-    ids, scores = (x.numpy().tolist() for x in searcher(padded(sources)))
+    searcher = BeamSearch(
+        model, SearchSettings(**settings), shortlist=shortlist, n_best=n_best, fixed_shapes=fixed
+    )
+    ids, scores = (x.numpy().tolist() for x in with_alternatives(searcher, padded(sources)))
     return [
         [([i for i in one if i], s) for one, s in zip(*row, strict=True) if s > ALIVE]
         for row in zip(ids, scores, strict=True)
@@ -98,8 +110,10 @@ def test_forced_log_probabilities_equal_the_whole_sequence_pass(model):
     np.testing.assert_allclose(forced.log_probs, expected, atol=1e-4)
 
 
-def test_the_first_of_four_is_the_best_of_one(model):
-    one, four = (search(model, SOURCES, n_best=n, beam=4, alpha=1.0) for n in (1, 4))
+@pytest.mark.parametrize("threshold", [0, 0.3])
+def test_the_first_of_four_is_the_best_of_one(model, threshold):
+    options = {"beam": 4, "alpha": 1.0, "threshold": threshold}
+    one, four = (search(model, SOURCES, n_best=n, **options) for n in (1, 4))
     assert [found[0] for found in four] == [found[0] for found in one]
     assert all(
         [s for _, s in found] == sorted((s for _, s in found), reverse=True) for found in four
@@ -130,15 +144,16 @@ def test_a_wide_unpruned_beam_is_exhaustive_search(alpha, beta):
 
 @pytest.mark.parametrize("listed", [False, True])
 def test_a_sentence_is_unaffected_by_its_batch(model, listed):
-    partners = Partners(np.array([3]), (np.arange(12)[:, None] + [1, 5]) % 12)
+    partners = Partners(np.array([3]), (np.arange(12)[:, None] + [1, 5]) % 12, np.full((12, 2), 9))
     options = {
         "n_best": 2,
         "beam": 3,
-        "shortlist": Shortlist(7, partners, [PAD, BOS]) if listed else None,
+        "shortlist": Shortlist(7, 5, partners, [PAD, BOS]) if listed else None,
     }
     alone = [texts(search(model, [source], **options)[0]) for source in SOURCES]
     assert list(map(texts, search(model, SOURCES, **options))) == alone
     assert list(map(texts, search(model, SOURCES[::-1], **options))) == alone[::-1]
+    assert list(map(texts, search(model, SOURCES, fixed=True, **options))) == alone
 
 
 def test_each_sentence_has_its_own_length_limit():
@@ -164,6 +179,23 @@ def test_the_margin_drops_hypotheses_far_below_a_finished_one():
     assert steps == {3: 4, 0: 20}
 
 
+def test_the_threshold_saves_rows_and_leaves_the_alternatives():
+    rows, work = {BOS: {A: 0.6, B: 0.3, C: 0.1}}, {}
+    for threshold in (0, 1):
+        model = Scripted(rows)
+        assert texts(search(model, [[A, EOS]], beta=0, threshold=threshold)[0]) == [[A, EOS]]
+        work[threshold] = model.rows
+    assert work == {0: 1 + 3, 1: 1 + 2}
+    [found] = search(Scripted(rows), [[A, EOS]], 3, beta=0, threshold=1)
+    assert texts(found) == [[A, EOS], [B, EOS], [C, EOS]]
+
+
+def test_a_finished_sentence_costs_no_more_rows():
+    model = Scripted({BOS: {A: 1}, A: {A: 1}})
+    search(model, [[A, EOS], [A, B, C, EOS]])
+    assert model.rows == 4 + 8
+
+
 def test_a_beam_size_given_at_run_time_equals_the_same_setting(model):
     fixed = BeamSearch(model, SearchSettings(beam=3))
     spec = [tf.TensorSpec([None, None], tf.int32), tf.TensorSpec([], tf.int32)]
@@ -175,12 +207,11 @@ def test_a_beam_size_given_at_run_time_equals_the_same_setting(model):
     np.testing.assert_array_equal(flexible(padded(SOURCES), 3).ids, fixed(padded(SOURCES)).ids)
 
 
-def test_a_shortlist_takes_common_then_own_pieces_then_partners_by_rank():
-    table = np.zeros((20, 2), int)
-    table[[5, 6]] = [[10, 11], [12, 3]]
-    partners = Partners(np.array([3, 19]), table)
-    source = padded([[5, 6, 5, EOS], [6, EOS]])
-    assert Shortlist(6, partners, [PAD, BOS, 19])(source).numpy().tolist() == [
-        [EOS, 3, 5, 6, 10, 12],
-        [EOS, 3, 6, 12, PAD, PAD],
-    ]
+def test_a_shortlist_takes_common_then_own_pieces_then_the_most_wanted_partners():
+    table, weights = np.zeros((2, 20, 3), int)
+    table[[5, 6]] = [[10, 11, 13], [12, 3, 13]]
+    weights[[5, 6]] = [[200, 100, 90], [120, 99, 90]]
+    shortlist = Shortlist(6, 4, Partners(np.array([19, 3, 7]), table, weights), [PAD, BOS, 19])
+    common, own = shortlist(padded([[5, 6, EOS], [6, EOS]]))
+    assert common.tolist() == [EOS, 3]
+    assert own.numpy().tolist() == [[5, 6, 10, 13], [6, 12, 13, PAD]]

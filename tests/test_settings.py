@@ -40,9 +40,15 @@ def test_the_schedule_fits_the_minutes_given():
         schedules.progress(recipe.training, steps=9, seconds=s, epochs=99)
         for s in (30, 120, 450, 600)
     ]
-    rates = [schedules.learning_rate(recipe.training, share) for share in done]
+    rates = [schedules.scheduled(recipe, share, 0).learning_rate for share in done]
     assert rates == pytest.approx([0.5, 1, 0.5, 0])
 
 
 def test_the_papers_delta_falls_from_8_to_1():
-    assert [schedules.clip(Settings(), done) for done in (0, 0.25, 0.5, 1)] == [8, 4.5, 1, 1]
+    deltas = [schedules.scheduled(Settings(), done, 0).delta for done in (0, 0.25, 0.5, 1)]
+    assert deltas == [8, 4.5, 1, 1]
+
+
+def test_dropout_waits_for_the_text_to_repeat():
+    settings = Settings().override({"dropout_epochs": 2})
+    assert [schedules.scheduled(settings, 0, e).dropout for e in (0, 1, 2, 9)] == [0, 0.25, 1, 1]

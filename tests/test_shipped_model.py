@@ -14,10 +14,11 @@ from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter
 from hypothesis import given
 from hypothesis import strategies as st
+from networks import int8_bytes_for_each_weight
 
 from gnmt_tf import Status, Translator, UserError
 from gnmt_tf.limits import LITE_INPUT_BYTES, MAX_BEAM, MAX_ROW_BYTES
-from gnmt_tf.models.trained import TrainedModel
+from gnmt_tf.runtime.interpreter import LiteWorker
 
 SERVING = Path(__file__).parent.parent / "serving"
 SHORT, LONG = "The door is open.", "My brother thinks that we should leave early tomorrow morning."
@@ -83,6 +84,15 @@ def test_a_text_is_translated_alike_alone_and_in_any_batch(translator):
     assert alone[f"{LONG} {SHORT}"] == f"{alone[LONG]} {alone[SHORT]}"
 
 
+def test_the_tflites_two_signatures_give_the_same_results(shipped):
+    rows = [SHORT, "", LONG * 3, "A 5 <b>é</b>.\nNo!", *(source for source, _ in toy.PAIRS[::3])]
+    rows = [*map(str.encode, rows), b"\xff", b"a" * (MAX_ROW_BYTES + 5)]
+    worker = LiteWorker(shipped.folder)
+    for together, alone in zip(worker.together(rows), map(worker.alone, rows), strict=True):
+        assert (together.text, together.status) == (alone.text, alone.status)
+        assert together.score == pytest.approx(alone.score, abs=1e-5)
+
+
 def test_bad_rows_are_flagged_and_harm_no_other(translator):
     rows = [
         SHORT,
@@ -143,10 +153,13 @@ def test_options_that_the_tflite_lacks_move_to_the_saved_model(shipped, saved_mo
         Translator.load(runtime="litert").translate([SHORT], beam=2)
 
 
-def test_one_translator_serves_several_threads(shipped):
+def test_one_translator_serves_several_threads(translator):
     sources = [source for source, _ in toy.PAIRS[:20]]
     with ThreadPoolExecutor(4) as pool:
-        assert list(pool.map(shipped.translate, [sources] * 8)) == [shipped.translate(sources)] * 8
+        assert (
+            list(pool.map(translator.translate, [sources] * 8))
+            == [translator.translate(sources)] * 8
+        )
 
 
 def test_a_bare_string_is_not_taken_for_a_list_of_letters(shipped):
@@ -184,11 +197,8 @@ def test_the_tflite_has_built_in_ops_only_and_about_a_byte_for_each_weight(shipp
     content = shipped.folder.tflite_file.read_bytes()
     model = schema.Model.GetRootAs(content)
     assert not any(model.OperatorCodes(i).CustomCode() for i in range(model.OperatorCodesLength()))
-    graphs = map(model.Subgraphs, range(model.SubgraphsLength()))
-    tensors = [graph.Tensors(i) for graph in graphs for i in range(graph.TensorsLength())]
-    int8 = {tensor.Buffer() for tensor in tensors if tensor.Type() == schema.TensorType.INT8}
-    stored = sum(model.Buffers(index).DataLength() for index in int8)
-    assert 0.98 < stored / TrainedModel.load(shipped.folder).network.count_params() <= 1
+    # The vectors of the pieces that every shortlist holds are also a matrix of their own.
+    assert 0.98 < int8_bytes_for_each_weight(shipped.folder) < 1.06
 
 
 def test_an_interpreter_keeps_nothing_between_calls(lite):

@@ -8,18 +8,23 @@ import time
 
 import numpy as np
 import pytest
+import tensorflow as tf
+import tf_keras as keras
 import toy
-from networks import network, padded
+from networks import int8_bytes_for_each_weight, network, padded
 
 from gnmt_tf import UserError
 from gnmt_tf.config import Settings
 from gnmt_tf.corpus.spool import Spool
+from gnmt_tf.folder import ModelFolder
 from gnmt_tf.text.codec import Codec
-from gnmt_tf.text.vocabulary import EOS, Vocabulary
+from gnmt_tf.text.vocabulary import BOS, EOS, Vocabulary
 from gnmt_tf.training import checkpoints
 from gnmt_tf.training.muon import orthogonalize
+from gnmt_tf.training.objectives import cross_entropy
 from gnmt_tf.training.preparation import prepare
 from gnmt_tf.training.run import Run
+from gnmt_tf.training.schedules import Scheduled
 from gnmt_tf.training.step import TrainStep
 from gnmt_tf.training.trainer import Trainer
 
@@ -120,10 +125,48 @@ def test_a_step_that_is_not_finite_changes_nothing():
     step = TrainStep(model, SETTINGS.training)
     model.attention.key.kernel[0, 0].assign(np.inf)
     before = [variable.numpy() for variable in model.trainable_weights + step.optimizer.variables]
-    _, applied = step(padded([[4, EOS]]), padded([[5, EOS]]), 0, 0.1, 1.0)
+    _, applied = step(padded([[4, EOS]]), padded([[5, EOS]]), 0, Scheduled(0.1, 1.0))
     assert not applied
     for old, new in zip(before, model.trainable_weights + step.optimizer.variables, strict=True):
         np.testing.assert_array_equal(old, new)
+
+
+def test_the_loss_and_its_gradient_are_those_of_keras():
+    model, source, target = (
+        network("tiny", 12),
+        padded([[4, EOS]] * 2),
+        padded([[5, 6, EOS], [EOS]]),
+    )
+    recipe = Settings().override({"label_smoothing": 0.2}).training
+    with tf.GradientTape(persistent=True) as tape:
+        ours = cross_entropy(model, source, target, recipe, tf.constant([0, 0]))
+        logits = model((source, padded([[BOS, 5, 6], [BOS]])))
+        losses = keras.losses.categorical_crossentropy(tf.one_hot(target, 12), logits, True, 0.2)
+        theirs = tf.reduce_sum(losses[target > 0])
+    assert float(ours) == pytest.approx(float(theirs), rel=1e-5)
+    gradients = (tape.gradient(loss, model.readout.join.kernel) for loss in (ours, theirs))
+    np.testing.assert_allclose(*gradients, atol=1e-5)
+
+
+def test_shards_share_out_a_step_without_changing_it():
+    """The third shard gets no row."""
+    source, target, results = padded([[4, 7, EOS], [9, EOS]]), padded([[5, 6, EOS], [EOS]]), []
+    for shards in (1, 3):
+        step = TrainStep(network("tiny", 12), Settings().training, shards)
+        loss, _ = step(source, target, 0, Scheduled(0.1, 1.0))
+        results.append([loss, *step.optimizer_state.values()])
+    for one, three in zip(*results, strict=True):
+        np.testing.assert_allclose(one, three, atol=1e-5)
+
+
+def test_a_run_keeps_the_preset_that_it_started_with(copy):
+    old = Settings.from_preset("small").override({"shortlist": 512, "learning_rate": 0.5}).flat()
+    copy.description.write_text(
+        json.dumps({"format_version": 2, "preset": "small", "preset values": old})
+    )
+    assert copy.preset("small").flat() == old
+    with pytest.raises(UserError, match="started with preset small, not tiny"):
+        copy.begin({"preset": "tiny"})
 
 
 @pytest.mark.parametrize("shape", [(6, 20), (20, 6)])
@@ -156,3 +199,4 @@ def test_the_command_trains_survives_a_kill_exports_and_then_does_nothing(toy_co
     shutil.rmtree(run)
     code, out, _ = toy.gnmt("evaluate", toy_corpus, "-m", moved, "--json")
     assert json.loads(out)["bleu"] > 95
+    assert 0.95 < int8_bytes_for_each_weight(ModelFolder.find(moved)) <= 1

@@ -8,7 +8,7 @@ import tensorflow as tf
 from gnmt_tf.errors import UserError
 from gnmt_tf.export.saved_model import ServingModule
 from gnmt_tf.folder import ModelFolder
-from gnmt_tf.runtime.litert import LiteEngine
+from gnmt_tf.runtime.interpreter import LiteWorker
 from gnmt_tf.runtime.saved_model import SavedModelEngine
 from gnmt_tf.text.codec import Codec
 
@@ -25,12 +25,13 @@ def check(folder: ModelFolder, module: ServingModule, codec: Codec) -> None:
     """
     probes = _probes(codec)
     expected = module.translate(tf.constant(probes))["score"].numpy()
-    engines: dict[str, tuple[SavedModelEngine | LiteEngine, float]] = {
-        "SavedModel": (SavedModelEngine(folder), _FLOAT_TOLERANCE),
-        ".tflite": (LiteEngine(folder, threads=1), _INT8_TOLERANCE),
-    }
-    for name, (engine, tolerance) in engines.items():
-        results = engine.translate(probes)
+    lite = LiteWorker(folder)
+    trials = [
+        ("SavedModel", SavedModelEngine(folder).translate(probes), _FLOAT_TOLERANCE),
+        (".tflite", list(map(lite.alone, probes)), _INT8_TOLERANCE),
+        (".tflite", lite.together(probes), _INT8_TOLERANCE),
+    ]
+    for name, results, tolerance in trials:
         scores = np.array([result.score for result in results])
         error = np.median(np.abs(scores - expected) / (1 + np.abs(expected)))
         if not error <= tolerance:

@@ -7,6 +7,7 @@ import tensorflow as tf
 
 from gnmt_tf.limits import Status
 from gnmt_tf.models.trained import TrainedModel
+from gnmt_tf.search.alternatives import with_alternatives
 from gnmt_tf.search.beam import ALIVE, BeamSearch
 from gnmt_tf.shapes import shape_of
 from gnmt_tf.text.arrays import Slices, splice
@@ -76,23 +77,27 @@ class TranslationGraph:
         if batch_size > 1:
             order = tf.argsort(parts.lengths, direction="DESCENDING", stable=True)
 
-        def translate_next(done: _Written) -> list[_Written]:
-            first = tf.size(done.found) - 1
+        # No round needs the one before, so TensorFlow runs them side by side.
+        def translate_next(first: tf.Tensor, done: _Written) -> tuple[tf.Tensor, _Written]:
             if batch_size > 1:
                 chosen = order[first : tf.minimum(first + batch_size, total)]
             else:
                 chosen = tf.reshape(first, [1])
             new = self._translate(reading, parts, spaced, chosen, search)
-            return [tf.nest.map_structure(lambda *both: tf.concat(both, axis=0), done, new)]
+            done = tf.nest.map_structure(lambda *both: tf.concat(both, axis=0), done, new)
+            return first + batch_size, done
 
         # The spare part comes first, with an empty translation.
         zero = tf.constant([0])
         start = _Written(zero, tf.zeros([1, n], tf.int32), tf.zeros([1, n]), zero, zero)
         growing = tf.nest.map_structure(lambda x: tf.TensorShape([None, *x.shape[1:]]), start)
-        (done,) = tf.while_loop(
-            lambda done: tf.size(done.found) <= total, translate_next, [start], [growing]
+        _, done = tf.while_loop(
+            lambda first, _: first < total,
+            translate_next,
+            (0, start),
+            (tf.TensorShape([]), growing),
         )
-        ranks = tf.math.invert_permutation(order) if batch_size > 1 else order
+        ranks = tf.argsort(order) if batch_size > 1 else order
         return _assemble(reading, parts, gaps, done, (ranks + 1) % (total + 1))
 
     def _translate(
@@ -104,7 +109,7 @@ class TranslationGraph:
         search: BeamSearch,
     ) -> _Written:
         source = parts.source(chosen)
-        ids, scores = search(source)
+        ids, scores = with_alternatives(search, source)
         batch, n, steps = shape_of(ids)
         cut_short = ~tf.reduce_any(tf.equal(ids[:, 0], EOS), axis=1)
         found = scores > ALIVE

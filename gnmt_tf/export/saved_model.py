@@ -1,21 +1,35 @@
 """The SavedModel: strings in and out, with the batch as dimension 0 of every tensor."""
 
 import dataclasses
+import functools
 from pathlib import Path
 
 import tensorflow as tf
 
+from gnmt_tf.export.batch import translate_batch
 from gnmt_tf.export.graph import TranslationGraph
-from gnmt_tf.limits import MAX_BEAM, MAX_ROW_BYTES, Status
+from gnmt_tf.limits import MAX_BEAM
 from gnmt_tf.models.trained import TrainedModel
 from gnmt_tf.models.weights import named_weights
-from gnmt_tf.search.beam import BeamSearch
-from gnmt_tf.text.arrays import find, previous
-from gnmt_tf.text.characters import ROW_END
+from gnmt_tf.search.beam import BeamSearch, Hypotheses
+from gnmt_tf.text.arrays import find
 from gnmt_tf.text.wordpiece import WordpieceTokenizer, to_bytes
 
-_SEARCH_BATCH = 32
 _TEXT = tf.TensorSpec([None], tf.string, "text")
+
+
+class _SequentialSearch(BeamSearch):
+    """The search as one op, whose many small ops run in order with no scheduling between them.
+
+    It stays on one device, and out of oneDNN, which compiles a kernel for each new shape. It must
+    hold no `tf.cond`: this executor would then wait for a thread, and a busy server has none.
+    """
+
+    def __call__(self, source: tf.Tensor) -> Hypotheses:
+        whole = tf.function(super().__call__, experimental_attributes={"_noinline": True})
+        with tf.device("CPU"), tf.experimental.function_executor_type("SINGLE_THREADED_EXECUTOR"):
+            found: Hypotheses = whole(source)
+        return found
 
 
 class ServingModule(tf.Module):
@@ -25,8 +39,9 @@ class ServingModule(tf.Module):
         super().__init__()
         self.weights = named_weights(model.network)
         tokenizer = WordpieceTokenizer(model.codec.vocabulary)
-        self._graph = lambda text, search: graph(text, tokenizer, search, _SEARCH_BATCH)
-        self._search = graph.search
+        self._batch = functools.partial(translate_batch, graph, tokenize=tokenizer)
+        self._narrow = model.settings.model.narrow
+        self._search = _SequentialSearch(**vars(graph.search)) if self._narrow else graph.search
 
     @tf.function(input_signature=[_TEXT])
     def translate(self, text: tf.Tensor) -> dict[str, tf.Tensor]:
@@ -72,28 +87,18 @@ class ServingModule(tf.Module):
     def save(self, path: Path) -> None:
         """Write `saved_model.pb` and `variables/` into `path`."""
         signatures = {"serving_default": self.translate, "n_best": self.n_best}
-        tf.saved_model.save(self, str(path), signatures)
+        # Weights that a server put on a GPU would draw the sequential search after them.
+        policy = "save_variable_devices" if self._narrow else None
+        options = tf.saved_model.SaveOptions(experimental_variable_policy=policy)
+        tf.saved_model.save(self, str(path), signatures, options)
 
     def _run(self, text: tf.Tensor, search: BeamSearch) -> tuple[tf.Tensor, ...]:
         """Translations and scores, [rows, n], and each row's count and status."""
-        too_long = tf.strings.length(text) > MAX_ROW_BYTES
-        # One more row, so that the graph has something to read even when the batch is empty.
-        rows = to_bytes(tf.concat([tf.where(too_long, "", text), [""]], axis=0))
-        ends = tf.fill([rows.nrows(), 1], ROW_END)
-        result = self._graph(tf.concat([rows, ends], axis=1).values, search)
-
-        limits = find(tf.equal(result.text, ROW_END))
-        starts = previous(limits + 1, 0)
+        rows = to_bytes(text)
+        lengths = tf.cast(rows.row_lengths(), tf.int32)
+        pool, slices, *others = self._batch(rows.values, lengths, search=search)
         characters = tf.constant([bytes([byte]) for byte in range(256)] + [b"\n"])
-        joined = tf.strings.reduce_join(tf.gather(characters, result.text))
-        translations = tf.strings.substr(joined, starts, limits - starts)
-        translations = tf.transpose(tf.reshape(translations, [search.n_best, -1]))[:-1]
-
-        status = tf.where(too_long, int(Status.TOO_LONG), result.status[:-1])
-        refused = too_long | tf.equal(status, Status.INVALID_UTF8)
-        return (
-            tf.where(refused[:, None], "", translations),
-            tf.where(refused[:, None], 0.0, result.scores[:-1]),
-            tf.where(refused, 1, result.found[:-1]),
-            status,
-        )
+        joined = tf.strings.reduce_join(tf.gather(characters, pool))
+        starts, lengths = (tf.reshape(x, [-1]) for x in slices)
+        translations = tf.strings.substr(joined, starts, lengths)
+        return tf.reshape(translations, tf.shape(slices.starts)), *others

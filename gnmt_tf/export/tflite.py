@@ -1,23 +1,25 @@
 """The .tflite: int8 weights, built-in ops, and byte buffers of fixed size in and out."""
 
+import dataclasses
 import tempfile
 
 import numpy as np
 import tensorflow as tf
 
+from gnmt_tf.export.batch import translate_batch
 from gnmt_tf.export.graph import TranslationGraph
 from gnmt_tf.layers.embedding import int8_lookups
 from gnmt_tf.limits import LITE_INPUT_BYTES, LITE_OUTPUT_BYTES, Status
 from gnmt_tf.models.trained import TrainedModel
 from gnmt_tf.models.weights import named_weights
 from gnmt_tf.text import sentences
-from gnmt_tf.text.arrays import positions
+from gnmt_tf.text.arrays import positions, splice
 from gnmt_tf.text.characters import OPEN_END, ROW_END
 from gnmt_tf.text.wordpiece_trie import WordpieceTrie
 
 
 class LiteModule(tf.Module):
-    """The `translate` signature."""
+    """The signatures."""
 
     def __init__(self, model: TrainedModel, graph: TranslationGraph) -> None:
         super().__init__()
@@ -40,7 +42,8 @@ class LiteModule(tf.Module):
             lambda: (tf.where(too_long, 0, length), 0),
         )
         row = tf.concat([tf.cast(text[:consumed], tf.int32), [ROW_END]], axis=0)
-        result = graph(row, self._tokenize, graph.search, batch_size=1)
+        search = dataclasses.replace(graph.search, fixed_shapes=True)
+        result = graph(row, self._tokenize, search, batch_size=1)
 
         # The place of the `ROW_END` holds a space, which counts only if it is wanted.
         written = tf.concat([result.text[:-1], [ord(" ")]], axis=0)[: LITE_OUTPUT_BYTES + 1]
@@ -61,6 +64,22 @@ class LiteModule(tf.Module):
             "status": tf.reshape(tf.where(too_long, int(Status.TOO_LONG), status), [1]),
         }
 
+    @tf.function(
+        input_signature=[
+            tf.TensorSpec([None], tf.uint8, "text"),
+            tf.TensorSpec([None], tf.int32, "lengths"),
+        ]
+    )
+    def translate_batch(self, text: tf.Tensor, lengths: tf.Tensor) -> dict[str, tf.Tensor]:
+        """Translate texts that lie one after another. In bulk, this takes half the time."""
+        batch = translate_batch(self._graph, text, lengths, self._tokenize, self._graph.search)
+        return {
+            "translation": tf.cast(splice(batch.pool, batch.translations), tf.uint8),
+            "lengths": batch.translations.lengths[:, 0],
+            "score": batch.scores[:, 0],
+            "status": batch.status,
+        }
+
     def _whole_sentences(self, text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """How much of a full buffer to translate, and 1 if a space must follow its translation."""
         unfinished = tf.concat([tf.cast(text, tf.int32), [OPEN_END]], axis=0)
@@ -73,8 +92,9 @@ def convert(model: TrainedModel, graph: TranslationGraph) -> bytes:
     module = LiteModule(model, graph)
     with tempfile.TemporaryDirectory() as scratch, int8_lookups(model.network):
         # Only a SavedModel can give the converter a signature's name.
-        tf.saved_model.save(module, scratch, {"translate": module.translate})
-        converter = tf.lite.TFLiteConverter.from_saved_model(scratch)
+        signatures = {"translate": module.translate, "translate_batch": module.translate_batch}
+        tf.saved_model.save(module, scratch, signatures)
+        converter = tf.lite.TFLiteConverter.from_saved_model(scratch, list(signatures))
         converter.optimizations = [tf.lite.Optimize.DEFAULT]
         # Otherwise each write to a TensorArray rebuilds the array.
         converter._experimental_enable_dynamic_update_slice = True

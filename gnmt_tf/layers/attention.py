@@ -1,4 +1,7 @@
-"""Attention over the source. Queries are [batch, n, width]: n steps, or n hypotheses."""
+"""Attention over the source. Queries are [batch, n, width]: n steps, or n hypotheses.
+
+A layer's `query` is applied by the caller, which may have fewer rows to apply it to.
+"""
 
 from typing import Any, NamedTuple
 
@@ -6,20 +9,34 @@ import tensorflow as tf
 import tf_keras as keras
 
 from gnmt_tf.layers.linear import Linear
-from gnmt_tf.shapes import shape_of
+from gnmt_tf.shapes import reshaped, shape_of
 
 
 class Memory(NamedTuple):
-    """What attention needs of a source, computed once."""
+    """What attention needs of a source, computed once. In dot attention, axis 1 is the head."""
 
     keys: tf.Tensor
     values: tf.Tensor
     padding: tf.Tensor
-    """[batch, 1, source]: 0 at a real position, hugely negative after the end."""
+    """[..., 1, source]: 0 at a real position, hugely negative after the end."""
+    real: tf.Tensor
+    """[..., source, 1]: 1 at a real position, 0 after the end."""
 
+    @classmethod
+    def of(cls, keys: tf.Tensor, values: tf.Tensor, mask: tf.Tensor) -> "Memory":
+        """`mask`, [..., source], is true where the source is real."""
+        row, column = (tf.cast(tf.expand_dims(mask, axis), values.dtype) for axis in (-2, -1))
+        return cls(keys, values, (row - 1) * 1e9, column)
 
-def _padding(mask: tf.Tensor, dtype: tf.DType) -> tf.Tensor:
-    return (tf.cast(tf.expand_dims(mask, 1), dtype) - 1) * 1e9
+    def weights(self, scores: tf.Tensor) -> tf.Tensor:
+        """The softmax over the source.
+
+        It is summed by a product, whose rounding does not depend on the amount of padding. int8
+        layers would magnify the least difference into another translation in another batch.
+        """
+        scores += self.padding
+        shares = tf.exp(scores - tf.stop_gradient(tf.reduce_max(scores, -1, keepdims=True)))
+        return shares / tf.matmul(shares, self.real)
 
 
 class AdditiveAttention(keras.layers.Layer):
@@ -33,12 +50,12 @@ class AdditiveAttention(keras.layers.Layer):
 
     def remember(self, source: tf.Tensor, mask: tf.Tensor) -> Memory:
         """Prepare the encoder's output, [batch, source, width]; `mask` is true where it is real."""
-        return Memory(self.key(source), source, _padding(mask, source.dtype))
+        return Memory.of(self.key(source), source, mask)
 
     def call(self, query: tf.Tensor, memory: Memory) -> tuple[tf.Tensor, tf.Tensor]:
         """Return the contexts, [batch, n, width], and the weights, [batch, n, source]."""
-        hidden = tf.tanh(tf.expand_dims(self.query(query), 2) + tf.expand_dims(memory.keys, 1))
-        weights = tf.nn.softmax(tf.squeeze(self.score(hidden), -1) + memory.padding)
+        hidden = tf.tanh(tf.expand_dims(query, 2) + tf.expand_dims(memory.keys, 1))
+        weights = memory.weights(tf.squeeze(self.score(hidden), -1))
         return tf.matmul(weights, memory.values), weights
 
 
@@ -55,18 +72,19 @@ class DotAttention(keras.layers.Layer):
 
     def remember(self, source: tf.Tensor, mask: tf.Tensor) -> Memory:
         """Prepare the encoder's output, [batch, source, width]; `mask` is true where it is real."""
-        keys = self._by_head(self.key(source) * self.scale)
-        return Memory(keys, self._by_head(source), _padding(mask, source.dtype))
+        keys, values = self._by_head(self.key(source)), self._by_head(source)
+        memory = Memory.of(keys, values, tf.expand_dims(mask, 1))
+        # A constant factor would be folded into the kernel in some signatures and not in others.
+        return memory._replace(keys=keys * (memory.real * self.scale))
 
     def call(self, query: tf.Tensor, memory: Memory) -> tuple[tf.Tensor, tf.Tensor]:
         """Return the contexts, [batch, n, width], and the heads' mean weights."""
-        scores = tf.matmul(self._by_head(self.query(query)), memory.keys, transpose_b=True)
-        weights = tf.nn.softmax(scores + tf.expand_dims(memory.padding, 1))
+        weights = memory.weights(tf.matmul(self._by_head(query), memory.keys, transpose_b=True))
         contexts = tf.transpose(tf.matmul(weights, memory.values), [0, 2, 1, 3])
         width = self.heads * memory.values.shape[-1]
-        return tf.reshape(contexts, [*shape_of(query)[:2], width]), tf.reduce_mean(weights, 1)
+        return reshaped(contexts, [*shape_of(query)[:2], width]), tf.reduce_mean(weights, 1)
 
     def _by_head(self, x: tf.Tensor) -> tf.Tensor:
         batch, positions, width = shape_of(x)
-        split = tf.reshape(x, [batch, positions, self.heads, width // self.heads])
+        split = reshaped(x, [batch, positions, self.heads, width // self.heads])
         return tf.transpose(split, [0, 2, 1, 3])

@@ -2,13 +2,20 @@
 
 import contextlib
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import tensorflow as tf
 import tf_keras as keras
 
 from gnmt_tf.layers.linear import initializer
+
+
+class _Int8(NamedTuple):
+    values: np.ndarray
+    scales: np.ndarray
+    """Whole numbers of `unit`s: the converter would round floats to 8 bits."""
+    unit: float
 
 
 class Embedding(keras.layers.Layer):
@@ -18,13 +25,20 @@ class Embedding(keras.layers.Layer):
         super().__init__(**kwargs)
         start = initializer(init_range, units)
         self.table = self.add_weight("table", [size, units], initializer=start)
-        self.int8: np.ndarray | None = None
-        self.scales: np.ndarray | None = None
+        self.stored: _Int8 | None = None
+
+    @property
+    def vectors(self) -> tf.Tensor:
+        """The whole table, as lookups see it."""
+        if self.stored is None:
+            return self.table
+        return tf.constant(self.stored.values * self.stored.scales * self.stored.unit, tf.float32)
 
     def call(self, ids: tf.Tensor) -> tf.Tensor:
-        if self.int8 is None:
+        if self.stored is None:
             return tf.gather(self.table, ids)
-        return tf.cast(tf.gather(self.int8, ids), tf.float32) * tf.gather(self.scales, ids)
+        values, scales = (tf.cast(tf.gather(x, ids), tf.float32) for x in self.stored[:2])
+        return values * (scales * self.stored.unit)
 
 
 @contextlib.contextmanager
@@ -32,14 +46,16 @@ def int8_lookups(model: keras.Model) -> Iterator[None]:
     """Meanwhile, graphs look vectors up in int8 constants, with a scale for each row (eq. 12).
 
     The TFLite converter would give a looked-up table one scale, and unpack all of it to float.
+    A softmax over `vectors` quantises to the same bytes, which the file then holds once.
     """
     embeddings = [layer for layer in model.submodules if isinstance(layer, Embedding)]
     for embedding in embeddings:
         table = embedding.table.numpy()
-        embedding.scales = np.abs(table).max(axis=1, keepdims=True).clip(min=1e-30) / 127
-        embedding.int8 = np.round(table / embedding.scales).astype(np.int8)
+        scales = np.abs(table).max(axis=1, keepdims=True).clip(min=1e-30) / 127
+        values, unit = np.round(table / scales).astype(np.int8), float(scales.max()) / 2**23
+        embedding.stored = _Int8(values, np.ceil(scales / unit).astype(np.int32), unit)
     try:
         yield
     finally:
         for embedding in embeddings:
-            embedding.int8 = embedding.scales = None
+            embedding.stored = None

@@ -5,7 +5,7 @@ from typing import Any
 import tensorflow as tf
 import tf_keras as keras
 
-from gnmt_tf.shapes import shape_of
+from gnmt_tf.shapes import reshaped, shape_of
 
 
 def initializer(init_range: float, fan_in: int) -> keras.initializers.Initializer:
@@ -14,10 +14,15 @@ def initializer(init_range: float, fan_in: int) -> keras.initializers.Initialize
     return keras.initializers.RandomUniform(-limit, limit)
 
 
-def product(x: tf.Tensor, kernel: tf.Tensor, *, transposed: bool = False) -> tf.Tensor:
-    """x [..., n] times a matrix, as a single two-dimensional product."""
-    rows = tf.matmul(tf.reshape(x, [-1, x.shape[-1]]), kernel, transpose_b=transposed)
-    return tf.reshape(rows, [*shape_of(x)[:-1], shape_of(rows)[-1]])
+def affine(
+    x: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor | None, *, transposed: bool = False
+) -> tf.Tensor:
+    """`x W + b` for x [..., n], in two dimensions, where converters fuse it whatever its shape."""
+    if x.shape.rank > 2:
+        rows = affine(tf.reshape(x, [-1, x.shape[-1]]), kernel, bias, transposed=transposed)
+        return reshaped(rows, [*shape_of(x)[:-1], shape_of(rows)[-1]])
+    y = tf.matmul(x, kernel, transpose_b=transposed)
+    return y if bias is None else tf.nn.bias_add(y, bias)
 
 
 class Linear(keras.layers.Layer):
@@ -38,5 +43,4 @@ class Linear(keras.layers.Layer):
         self.built = True
 
     def call(self, x: tf.Tensor) -> tf.Tensor:
-        y = product(x, self.kernel)
-        return tf.nn.bias_add(y, self.bias) if self.use_bias else y
+        return affine(x, self.kernel, self.bias if self.use_bias else None)

@@ -1,5 +1,6 @@
 """GNMT's quantisable LSTM cell."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import tensorflow as tf
@@ -43,7 +44,7 @@ class ClippedLSTMCell(keras.layers.Layer):
 
     def advance(self, projected: tf.Tensor, state: LSTMState) -> LSTMState:
         """One step, given `project(x)`, which a caller can compute for all steps at once."""
-        i, f, o, g = tf.split(projected + self.recur(state.m), 4, axis=-1)
+        i, f, o, g = _gates(projected + self.recur(state.m))
         c = self.clip(state.c * tf.sigmoid(f) + tf.tanh(g) * tf.sigmoid(i))
         return LSTMState(c, c * tf.sigmoid(o))
 
@@ -51,3 +52,11 @@ class ClippedLSTMCell(keras.layers.Layer):
         """The state before the first step."""
         zeros = tf.zeros([rows, self.units], self.compute_dtype)
         return LSTMState(zeros, zeros)
+
+
+@tf.custom_gradient
+def _gates(x: tf.Tensor) -> tuple[list[tf.Tensor], Callable[..., tf.Tensor]]:
+    """The four quarters of a matrix's columns. Slices copy several times faster than `tf.split`."""
+    units = x.shape[1] // 4
+    quarters = [tf.slice(x, [0, index * units], [-1, units]) for index in range(4)]
+    return quarters, lambda *gradients: tf.concat(gradients, axis=1)

@@ -27,6 +27,8 @@ class Recurrent(keras.layers.Layer):
         inputs = tf.TensorArray(x.dtype, steps, element_shape=projected.shape[1:])
         inputs = inputs.unstack(projected)
         outputs = tf.TensorArray(x.dtype, steps, element_shape=[x.shape[0], self.cell.units])
+        # The TFLite converter cannot make room in an empty array if the batch size is unknown.
+        outputs = outputs.unstack(tf.zeros([steps, batch, self.cell.units], x.dtype))
 
         def step(t: tf.Tensor, state: LSTMState, outputs: tf.TensorArray) -> tuple[Any, ...]:
             state = self.cell.advance(inputs.read(t), state)

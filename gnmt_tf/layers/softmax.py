@@ -2,19 +2,38 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
 import tensorflow as tf
 import tf_keras as keras
 
 from gnmt_tf.layers.embedding import Embedding
-from gnmt_tf.layers.linear import product
+from gnmt_tf.layers.linear import affine
+from gnmt_tf.layers.rows import Rows
 from gnmt_tf.text.vocabulary import PAD
 
 
-class OutputRows(NamedTuple):
-    """The layer's weights for n ids, which differ from source to source."""
+class Listed(NamedTuple):
+    """The ids whose logits are wanted, in that order."""
+
+    common: np.ndarray
+    """For every source. Their weights are a constant of an exported graph, so int8 serves."""
+    own: tf.Tensor
+    """[batch, n], padded with `PAD`."""
+
+
+class Outputs(NamedTuple):
+    """The layer's weights for some ids."""
 
     vectors: tf.Tensor
-    """[batch, units, n]"""
+    """[n, units]"""
+    bias: tf.Tensor
+
+
+class OwnOutputs(NamedTuple):
+    """The layer's weights for ids that differ from source to source."""
+
+    vectors: tf.Tensor
+    """[batch, n, units]"""
     bias: tf.Tensor
     """[batch, 1, n]"""
     padding: tf.Tensor
@@ -29,21 +48,25 @@ class SoftmaxLayer(keras.layers.Layer):
         self.embedding, self.clip = embedding, clip
         self.bias = self.add_weight("bias", embedding.table.shape[:1], initializer="zeros")
 
-    def rows(self, ids: tf.Tensor) -> OutputRows:
-        """Look up ids [batch, n] once, for use at every step."""
-        vectors, ids = tf.transpose(self.embedding(ids), [0, 2, 1]), tf.expand_dims(ids, 1)
-        padding = tf.cast(tf.equal(ids, PAD), vectors.dtype) * -1e9
-        return OutputRows(vectors, tf.gather(self.bias, ids), padding)
+    def outputs(self, ids: tf.Tensor | np.ndarray) -> Outputs:
+        """Look up ids [n]."""
+        return Outputs(tf.gather(self.embedding.vectors, ids), tf.gather(self.bias, ids))
 
-    def call(
-        self, x: tf.Tensor, among: tf.Tensor | None = None, rows: OutputRows | None = None
-    ) -> tf.Tensor:
-        """The logits of every id, of the ids `among`, [n], or of each source's own `rows`."""
-        if rows is not None:
-            return self._clipped(tf.matmul(x, rows.vectors) + rows.bias) + rows.padding
-        table = self.embedding.table if among is None else self.embedding(among)
-        bias = self.bias if among is None else tf.gather(self.bias, among)
-        return self._clipped(tf.nn.bias_add(product(x, table, transposed=True), bias))
+    def own_outputs(self, ids: tf.Tensor) -> OwnOutputs:
+        """Look up ids [batch, n] once, for use at every step."""
+        vectors, ids = self.embedding(ids), tf.expand_dims(ids, 1)
+        padding = tf.cast(tf.equal(ids, PAD), vectors.dtype) * -1e9
+        return OwnOutputs(vectors, tf.gather(self.bias, ids), padding)
+
+    def call(self, x: tf.Tensor, among: Outputs | None = None) -> tf.Tensor:
+        """The logits of every id, or of those `among`."""
+        vectors, bias = among or (self.embedding.vectors, self.bias)
+        return self._clipped(affine(x, vectors, bias, transposed=True))
+
+    def own_logits(self, x: tf.Tensor, own: OwnOutputs, rows: Rows) -> tf.Tensor:
+        """For each row of `x`, the logits of its source's own ids."""
+        logits = tf.matmul(rows.spread(x), own.vectors, transpose_b=True) + own.bias
+        return rows.pack(self._clipped(logits) + own.padding)
 
     def _clipped(self, logits: tf.Tensor) -> tf.Tensor:
         return tf.clip_by_value(logits, -self.clip, self.clip) if self.clip else logits

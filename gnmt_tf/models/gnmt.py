@@ -15,7 +15,8 @@ from gnmt_tf.layers.ranges import normalize
 from gnmt_tf.layers.readout import Readout
 from gnmt_tf.layers.recurrent import Bidirectional, Recurrent
 from gnmt_tf.layers.residual import Residual
-from gnmt_tf.layers.softmax import OutputRows, SoftmaxLayer
+from gnmt_tf.layers.rows import Rows
+from gnmt_tf.layers.softmax import Listed, Outputs, OwnOutputs, SoftmaxLayer
 from gnmt_tf.shapes import shape_of
 from gnmt_tf.text.vocabulary import EOS, PAD
 
@@ -24,8 +25,17 @@ class Encoded(NamedTuple):
     """What the decoder needs of a source at every step."""
 
     memory: Memory
-    outputs: OutputRows | None
-    """The softmax layer, cut down to the source's shortlist."""
+    common: Outputs | None = None
+    """With a shortlist: the softmax layer, cut down to the ids that are listed for every source."""
+    own: OwnOutputs | None = None
+
+    def take(self, sources: tf.Tensor) -> "Encoded":
+        """The part that belongs to the sources with these numbers."""
+
+        def taken(tensors: Any) -> Any:
+            return tensors and tf.nest.map_structure(lambda x: tf.gather(x, sources), tensors)
+
+        return Encoded(taken(self.memory), self.common, taken(self.own))
 
 
 class DecoderState(NamedTuple):
@@ -94,11 +104,11 @@ class GNMT(keras.Model):
         return self.softmax(self.teacher_force(*inputs, training=training))
 
     def encode(
-        self, source: tf.Tensor, listed: tf.Tensor | None = None, training: bool = False
+        self, source: tf.Tensor, listed: Listed | None = None, training: bool = False
     ) -> tuple[Encoded, DecoderState]:
         """Read the source (eq. 1), and give the decoder's first state.
 
-        With `listed` ids, [batch, n], `step` returns the logits of those alone.
+        With `listed` ids, `step` returns the logits of those alone.
         """
         mask = tf.not_equal(source, PAD)
         lengths = tf.reduce_sum(tf.cast(mask, tf.int32), axis=1)
@@ -112,31 +122,36 @@ class GNMT(keras.Model):
         states = [layer.layer.cell.zero_state(batch) for layer in self.decoder]
         query = (states[0].m,) if self.settings.attention_query == "previous" else ()
         if self.settings.bridge:
-            real = tf.expand_dims(tf.cast(mask, x.dtype), -1)
-            summary = normalize(tf.reduce_sum(x * real, axis=1))
+            # A product, not a sum, for the reason that `Memory.weights` gives.
+            summary = tf.matmul(tf.expand_dims(tf.cast(mask, x.dtype), 1), x)
+            summary = normalize(tf.squeeze(summary, 1))
             states[0] = LSTMState(*tf.split(tf.tanh(self.bridge(summary)), 2, axis=-1))
-        outputs = None if listed is None else self.softmax.rows(listed)
-        return Encoded(self.attention.remember(x, mask), outputs), DecoderState(
-            tuple(states), query
-        )
+        encoded = Encoded(self.attention.remember(x, mask))
+        if listed:
+            common, own = self.softmax.outputs(listed.common), self.softmax.own_outputs(listed.own)
+            encoded = encoded._replace(common=common, own=own)
+        return encoded, DecoderState(tuple(states), query)
 
     def step(
-        self, ids: tf.Tensor, state: DecoderState, encoded: Encoded
+        self, ids: tf.Tensor, state: DecoderState, encoded: Encoded, rows: Rows
     ) -> tuple[tf.Tensor, DecoderState, tf.Tensor]:
-        """Extend n hypotheses for each source by `ids` [batch, n]; states are [batch, n, units].
+        """Extend hypotheses by `ids` [rows]; states are [rows, units].
 
-        Returns logits [batch, n, vocabulary], the new state, and attention [batch, n, source].
+        Returns logits [rows, vocabulary], the new state, and attention [batch, n, source].
         """
         x, bottom = self.decoder[0].step(
             self._embed(self.target_embedding, ids, False), state.layers[0]
         )
         query, carried = (state.query[0], (x,)) if state.query else (x, ())
-        context, weights = self.attention(self._normalized(query), encoded.memory)
-        states = [bottom]
+        contexts, weights = self.attention(rows.spread(self._ask(query)), encoded.memory)
+        context, states = rows.pack(contexts), [bottom]
         for layer, layer_state in zip(self.decoder[1:], state.layers[1:], strict=True):
             x, layer_state = layer.step(x, layer_state, context)
             states.append(layer_state)
-        logits = self.softmax(self._features(x, context, False), rows=encoded.outputs)
+        features = self._features(x, context, False)
+        logits = self.softmax(features, among=encoded.common)
+        if encoded.own:
+            logits = tf.concat([logits, self.softmax.own_logits(features, encoded.own, rows)], 1)
         return logits, DecoderState(tuple(states), carried), weights
 
     def teacher_force(
@@ -147,7 +162,7 @@ class GNMT(keras.Model):
         x = self._embed(self.target_embedding, previous, training)
         x = self.decoder[0](x, state=state.layers[0], training=training)
         query = tf.concat([state.query[0][:, None], x[:, :-1]], axis=1) if state.query else x
-        context, _ = self.attention(self._normalized(query), encoded.memory)
+        context, _ = self.attention(self._ask(query), encoded.memory)
         for layer in self.decoder[1:]:
             x = layer(x, context, training=training)
         return self._features(x, context, training)
@@ -155,6 +170,9 @@ class GNMT(keras.Model):
     def _embed(self, embedding: Embedding, ids: tf.Tensor, training: bool) -> tf.Tensor:
         vectors = embedding(ids)
         return self.dropout(vectors * self.settings.embedding_scale, training=training)
+
+    def _ask(self, x: tf.Tensor) -> tf.Tensor:
+        return self.attention.query(self._normalized(x))
 
     def _normalized(self, x: tf.Tensor) -> tf.Tensor:
         return normalize(x) if self.settings.normalize else x

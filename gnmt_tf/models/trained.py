@@ -31,10 +31,11 @@ class TrainedModel:
     def restore(
         cls, metadata: Mapping[str, Any], codec: Codec, values: Mapping[str, np.ndarray]
     ) -> Self:
-        """Rebuild from the result of `metadata` and the weights by name."""
+        """Rebuild, on the CPU, from the result of `metadata` and the weights by name."""
         codec.require(metadata["vocabulary"])
         settings = Settings().override(metadata["settings"])
-        network = GNMT(settings.model, len(codec.vocabulary))
+        with tf.device("CPU"):
+            network = GNMT(settings.model, len(codec.vocabulary))
         weights.assign(weights.named_weights(network), values)
         languages = tuple(metadata["languages"]) if metadata["languages"] else None
         return cls(network, codec, settings, languages, metadata["glossary"], metadata["training"])

@@ -11,10 +11,8 @@ from gnmt_tf.errors import UserError
 
 def named_weights(model: keras.Model) -> dict[str, tf.Variable]:
     """Each weight under its attribute path, such as `encoder/1/layer/cell/recur/kernel`."""
-    # Keras also lists the state of random generators, and gives a tied weight its first path only.
-    weights = set(map(id, model.weights))
-    paths = model.get_weight_paths().items()
-    return {path.replace(".", "/"): weight for path, weight in paths if id(weight) in weights}
+    # Keras gives a tied weight its first path only.
+    return {path.replace(".", "/"): weight for path, weight in model.get_weight_paths().items()}
 
 
 def assign(variables: Mapping[str, tf.Variable], values: Mapping[str, np.ndarray]) -> None:

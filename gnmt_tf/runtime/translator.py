@@ -45,7 +45,7 @@ class Translator:
     ) -> Self:
         """Open a model folder or a training run; with neither, the English to French model.
 
-        `threads` limits the .tflite's interpreters, which otherwise use every core.
+        `threads` limits how many cores it uses. The default is all.
         """
         if runtime not in list(Runtime):
             raise UserError(f"unknown runtime {runtime!r}: choose from {', '.join(Runtime)}")
@@ -90,4 +90,4 @@ class Translator:
         native.start_tensorflow()
         from gnmt_tf.runtime.saved_model import SavedModelEngine
 
-        return SavedModelEngine(self.folder)
+        return SavedModelEngine(self.folder, self._threads)

@@ -8,10 +8,12 @@ import numpy as np
 import tensorflow as tf
 
 from gnmt_tf.config import SearchSettings
-from gnmt_tf.search import decoder
+from gnmt_tf.layers.rows import Rows
+from gnmt_tf.search.decoder import Decoder, Memory
 from gnmt_tf.search.penalties import coverage_penalty, length_penalty, no_coverage
 from gnmt_tf.search.shortlist import Shortlist
-from gnmt_tf.shapes import shape_of
+from gnmt_tf.shapes import loop, reshaped, shape_of
+from gnmt_tf.text.arrays import find
 from gnmt_tf.text.codec import Codec
 from gnmt_tf.text.vocabulary import BOS, EOS, FIRST_BYTE, PAD
 
@@ -21,6 +23,8 @@ ALIVE = -1e15
 """Real scores are above this, and `DEAD` ones stay below it through any normalisation."""
 
 _SPACE = FIRST_BYTE + ord(" ")
+# Sources whose search is over are dropped once they are more than this share of the batch.
+_IDLE_SHARE = 0.3
 
 
 class Hypotheses(NamedTuple):
@@ -35,33 +39,40 @@ class Hypotheses(NamedTuple):
 class _Given(NamedTuple):
     """What stays the same through a search."""
 
-    memory: Any
+    memory: Memory
     limits: tf.Tensor
     """[batch, 1]: the most pieces that each translation may have."""
     largest_penalties: tf.Tensor
     listed: tf.Tensor | None
     """[batch, n]: the ids that the logits belong to, if not all."""
+    times: tf.Tensor
+    """0, 1, ... up to the largest limit."""
+
+    def take(self, sources: tf.Tensor) -> "_Given":
+        return self._replace(
+            memory=self.memory.take(sources),
+            limits=tf.gather(self.limits, sources),
+            largest_penalties=tf.gather(self.largest_penalties, sources),
+            listed=None if self.listed is None else tf.gather(self.listed, sources),
+        )
 
 
 class _Beam(NamedTuple):
     """The live hypotheses. Every tensor starts [batch, beam]."""
 
+    last: tf.Tensor
     ids: tf.Tensor
     log_probs: tf.Tensor
-    state: Any
+    origins: tf.Tensor
+    """The row of the model's state that each one goes on from."""
     coverage: tf.Tensor
 
 
-class _Loop(NamedTuple):
+class _Progress(NamedTuple):
     time: tf.Tensor
-    searching: tf.Tensor
+    state: Any
     beam: _Beam
-    finished: tf.Tensor
-    """[batch, n]: the best scores of finished hypotheses."""
-    ends: tf.Tensor
-    """[batch, n]: where each of those ended, as time * beam + place."""
-    trellis: tf.TensorArray
-    """For each step, [batch, 2, beam]: each hypothesis's last id and its parent's place."""
+    finished: Hypotheses
 
 
 @dataclasses.dataclass(frozen=True)
@@ -71,7 +82,7 @@ class BeamSearch:
     A source's result does not depend on the others in its batch.
     """
 
-    model: decoder.Decoder
+    model: Decoder
     settings: SearchSettings
     unwritable: Sequence[int] = (PAD, BOS)
     """Ids that are never chosen."""
@@ -80,132 +91,163 @@ class BeamSearch:
     width: tf.Tensor | None = None
     """A beam size decided at run time, in place of the settings'."""
     n_best: int | tf.Tensor = 1
+    fixed_shapes: bool = False
+    """Compute dead hypotheses too. LiteRT then plans the loop once, which suits one sentence."""
 
     @classmethod
-    def of(cls, model: decoder.Decoder, settings: SearchSettings, codec: Codec) -> Self:
+    def of(cls, model: Decoder, settings: SearchSettings, codec: Codec) -> Self:
         """The search that `settings` describe, for a model of real text."""
-        unwritable = codec.vocabulary.unwritable
-        shortlist = Shortlist(settings.shortlist, codec.partners, unwritable)
-        return cls(model, settings, unwritable, shortlist if settings.shortlist else None)
+        size = settings.shortlist
+        shortlist = Shortlist.of(size, codec) if 0 < size < len(codec.vocabulary) else None
+        return cls(model, settings, codec.vocabulary.unwritable, shortlist)
 
     @property
     def _size(self) -> int | tf.Tensor:
         return self.settings.beam if self.width is None else self.width
 
     def __call__(self, source: tf.Tensor) -> Hypotheses:
+        given, start = self._start(source)
+        if self.fixed_shapes:
+            end = loop(
+                lambda at: tf.reduce_max(at.beam.log_probs) > ALIVE,
+                lambda at: self._step(at, given),
+                start,
+            )
+            time, finished = end.time, end.finished
+        else:
+            time, finished = self._search_shrinking(given, start)
+        return Hypotheses(finished.ids[:, :, :time], finished.scores)
+
+    def _start(self, source: tf.Tensor) -> tuple[_Given, _Progress]:
         batch, size = shape_of(source)[0], self._size
         padding = tf.equal(source, PAD)
         lengths = tf.reduce_sum(1 - tf.cast(padding, tf.float32), axis=1, keepdims=True)
         limits = tf.cast(lengths * self.settings.length_ratio, tf.int32)
         limits = tf.maximum(limits + self.settings.length_slack, 1)
+        most = tf.reduce_max(limits)
 
         listed = self.shortlist(source) if self.shortlist else None
-        memory, state = decoder.start(self.model, source, size, listed)
-        given = _Given(memory, limits, length_penalty(limits, self.settings.alpha), listed)
-        only_first = tf.cast(tf.range(size) > 0, tf.float32) * DEAD
-        beam = _Beam(
-            ids=tf.fill([batch, size], BOS),
-            log_probs=tf.tile(only_first[None], [batch, 1]),
-            state=state,
-            coverage=decoder.spread(no_coverage(padding), size),
-        )
-        steps_shape = [source.shape[0], 2, beam.ids.shape[1]]
-        loop = _Loop(
-            time=tf.constant(0),
-            searching=tf.constant(True),
-            beam=beam,
-            finished=tf.fill([batch, self.n_best], DEAD),
-            ends=tf.zeros([batch, self.n_best], tf.int32),
-            trellis=tf.TensorArray(tf.int32, tf.reduce_max(limits), element_shape=steps_shape),
-        )
-        (loop,) = tf.while_loop(
-            lambda loop: loop.searching, lambda loop: [self._step(loop, given)], [loop]
-        )
-        return Hypotheses(self._trace_back(loop), loop.finished)
+        memory, state = self.model.encode(source, listed)
+        columns = listed and tf.concat([tf.tile(listed.common[None], [batch, 1]), listed.own], 1)
+        penalties = length_penalty(limits, self.settings.alpha)
+        given = _Given(memory, limits, penalties, columns, tf.range(most))
 
-    def _step(self, loop: _Loop, given: _Given) -> _Loop:
-        settings, length = self.settings, loop.time + 1
-        beam, parents = self._extend(loop.beam, given)
+        origins = tf.tile(tf.range(batch)[:, None], [1, size])
+        if self.fixed_shapes:
+            rows = Rows.every(batch, size)
+            state, origins = _gather(state, rows.pack(origins)), rows.numbers
+        only_first = tf.cast(tf.range(size) > 0, tf.float32) * DEAD
+        covered = no_coverage(padding if self.settings.beta else padding[:, :1])
+        beam = _Beam(
+            last=tf.fill([batch, size], BOS),
+            ids=tf.fill([batch, size, most], PAD),
+            log_probs=tf.tile(only_first[None], [batch, 1]),
+            origins=origins,
+            coverage=tf.tile(covered[:, None], [1, size, 1]),
+        )
+        n = self.n_best
+        finished = Hypotheses(tf.fill([batch, n, most], PAD), tf.fill([batch, n], DEAD))
+        return given, _Progress(tf.constant(0), state, beam, finished)
+
+    def _search_shrinking(self, given: _Given, start: _Progress) -> tuple[tf.Tensor, Hypotheses]:
+        """Search in rounds, each on the sources that the last one left unfinished."""
+
+        def searching(at: _Progress) -> tf.Tensor:
+            return tf.reduce_max(at.beam.log_probs, axis=1) > ALIVE
+
+        def one_round(carried: tuple[Any, ...]) -> tuple[Any, ...]:
+            sources, at, results, places = carried
+            few = given.take(sources)
+            at = loop(
+                lambda at: tf.reduce_mean(tf.cast(searching(at), tf.float32)) > 1 - _IDLE_SHARE,
+                lambda at: self._step(at, few),
+                at,
+                ragged=True,
+            )
+            # Every source of the round adds a result, and the last one that it adds counts.
+            added = tf.shape(results.scores)[0] + tf.range(tf.size(sources))
+            places = tf.maximum(places, tf.scatter_nd(sources[:, None], added, tf.shape(places)))
+            results = Hypotheses(*(tf.concat(x, 0) for x in zip(results, at.finished, strict=True)))
+            left = find(searching(at))
+            at = at._replace(beam=_gather(at.beam, left), finished=_gather(at.finished, left))
+            return tf.gather(sources, left), at, results, places
+
+        sources = tf.range(shape_of(given.limits)[0])
+        carried = (sources, start, start.finished, sources)
+        _, end, results, places = loop(lambda c: tf.size(c[0]) > 0, one_round, carried, ragged=True)
+        return end.time, _gather(results, places)
+
+    def _step(self, at: _Progress, given: _Given) -> _Progress:
+        settings, length = self.settings, at.time + 1
+        state, beam = self._extend(at, given)
         scores = beam.log_probs / length_penalty(length, settings.alpha)
         if settings.beta:
             scores += coverage_penalty(beam.coverage, settings.beta)
 
-        ended = tf.equal(beam.ids, EOS) | (length >= given.limits)
-        pool = tf.concat([loop.finished, tf.where(ended, scores, DEAD)], axis=1)
-        places = tf.zeros_like(beam.ids) + tf.range(self._size) + loop.time * self._size
-        finished, kept = tf.math.top_k(pool, self.n_best)
-        ends = tf.gather(tf.concat([loop.ends, places], axis=1), kept, batch_dims=1)
+        ended = tf.equal(beam.last, EOS) | (length >= given.limits)
+        pool = tf.concat([at.finished.scores, tf.where(ended, scores, DEAD)], axis=1)
+        best, kept = tf.math.top_k(pool, self.n_best)
+        ids = tf.gather(tf.concat([at.finished.ids, beam.ids], axis=1), kept, batch_dims=1)
 
+        # A hypothesis is of no use if it could not enter the list by running to its limit for free.
+        at_best = beam.log_probs / given.largest_penalties
+        ended |= at_best <= tf.reduce_min(best, axis=1, keepdims=True)
         if settings.margin:
-            ended |= scores < tf.reduce_max(finished, axis=1, keepdims=True) - settings.margin
-        log_probs = tf.where(ended, DEAD, beam.log_probs)
-        # Nothing more can be gained once no live hypothesis could enter the list, even if it ran
-        # to its limit at no cost.
-        at_best = log_probs / given.largest_penalties
-        to_beat = tf.maximum(tf.reduce_min(finished, axis=1, keepdims=True), ALIVE)
-        searching = tf.reduce_any(at_best > to_beat)
+            ended |= scores < tf.reduce_max(best, axis=1, keepdims=True) - settings.margin
+        beam = beam._replace(log_probs=tf.where(ended, DEAD, beam.log_probs))
+        return _Progress(length, state, beam, Hypotheses(ids, best))
 
-        trellis = loop.trellis.write(loop.time, tf.stack([beam.ids, parents], axis=1))
-        return _Loop(length, searching, beam._replace(log_probs=log_probs), finished, ends, trellis)
+    def _extend(self, at: _Progress, given: _Given) -> tuple[Any, _Beam]:
+        """The model's next state, and the likeliest one-piece extensions of the beam."""
+        beam, size = at.beam, self._size
+        batch = shape_of(beam.last)[0]
+        rows = Rows.every(batch, size) if self.fixed_shapes else Rows.where(beam.log_probs > ALIVE)
+        last, state = rows.pack(beam.last), _gather(at.state, rows.pack(beam.origins))
+        logits, state, attention = self.model.step(last, state, given.memory, rows)
+        log_probs, columns = map(rows.spread, self._candidates(logits, last))
 
-    def _extend(self, beam: _Beam, given: _Given) -> tuple[_Beam, tf.Tensor]:
-        """The likeliest one-piece extensions, and the place in `beam` that each came from."""
-        logits, state, attention = self.model.step(beam.ids, beam.state, given.memory)
-        ids, log_probs = self._candidates(logits, beam.ids, given.listed)
-        batch, _, choices = shape_of(ids)
-        totals = tf.reshape(tf.expand_dims(beam.log_probs, 2) + log_probs, [batch, -1])
-        totals, chosen = tf.math.top_k(totals, self._size)
+        choices = shape_of(columns)[2]
+        totals = tf.expand_dims(beam.log_probs, 2) + log_probs
+        totals, chosen = tf.math.top_k(reshaped(totals, [batch, size * choices]), size)
+        if self.settings.threshold:
+            floor = tf.reduce_max(totals, axis=1, keepdims=True) - self.settings.threshold
+            totals = tf.where(totals < floor, DEAD, totals)
+        last = tf.gather(reshaped(columns, [batch, size * choices]), chosen, batch_dims=1)
+        if given.listed is not None:
+            last = tf.gather(given.listed, last, batch_dims=1)
         parents = chosen // choices
 
         def follow(x: tf.Tensor) -> tf.Tensor:
             return tf.gather(x, parents, batch_dims=1)
 
-        extended = _Beam(
-            ids=tf.gather(tf.reshape(ids, [batch, -1]), chosen, batch_dims=1),
+        now = tf.cast(tf.equal(given.times, at.time), tf.int32)
+        return state, _Beam(
+            last=last,
+            ids=follow(beam.ids) + tf.expand_dims(last, 2) * now,
             log_probs=totals,
-            state=tf.nest.map_structure(follow, state),
+            origins=follow(rows.numbers),
             coverage=follow(beam.coverage + attention) if self.settings.beta else beam.coverage,
         )
-        return tf.nest.map_structure(_shaped_like, extended, beam), parents
 
-    def _candidates(
-        self, logits: tf.Tensor, last: tf.Tensor, listed: tf.Tensor | None
-    ) -> tuple[tf.Tensor, tf.Tensor]:
-        """Each hypothesis's best next ids and their log-probabilities, [batch, beam, choices]."""
-        # One spare, for when the end mark is among them and not allowed.
-        choices, probs = self._size + 1, tf.nn.softmax(logits)
-        if listed is None:
-            writable = np.ones(logits.shape[-1], np.float32)
-            writable[list(self.unwritable)] = 0
-            probs, ids = tf.math.top_k(probs * writable, tf.minimum(choices, len(writable)))
-        else:
-            probs, places = tf.math.top_k(probs, choices)
-            ids = tf.gather(listed, places, batch_dims=1)
+    def _candidates(self, logits: tf.Tensor, last: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """The log-probabilities of each row's best next pieces, and their columns in `logits`."""
         # The end may follow neither the start nor a bare space, so a translation is never blank.
-        unfinished = tf.expand_dims(tf.equal(last, BOS) | tf.equal(last, _SPACE), 2)
-        refused = (probs <= 0) | (unfinished & tf.equal(ids, EOS))
-        log_probs = tf.where(refused, DEAD, tf.math.log(probs))
-        if self.settings.margin:
-            floor = tf.reduce_max(log_probs, axis=2, keepdims=True) - self.settings.margin
+        allowed = np.ones([2, logits.shape[1]], np.float32)
+        if self.shortlist:
+            allowed[1, Shortlist.END_COLUMN] = 0
+        else:
+            allowed[:, list(self.unwritable)] = allowed[1, EOS] = 0
+        unfinished = tf.cast(tf.equal(last, BOS) | tf.equal(last, _SPACE), tf.int32)
+        probs = tf.nn.softmax(logits) * tf.gather(allowed, unfinished)
+        probs, columns = tf.math.top_k(probs, tf.minimum(self._size, logits.shape[1]))
+        log_probs = tf.math.log(probs)
+        # The threshold, if it is no wider, drops all that this would.
+        margin, threshold = self.settings.margin, self.settings.threshold
+        if margin and not 0 < threshold <= margin:
+            floor = tf.reduce_max(log_probs, axis=1, keepdims=True) - margin
             log_probs = tf.where(log_probs < floor, DEAD, log_probs)
-        return ids, log_probs
-
-    def _trace_back(self, loop: _Loop) -> tf.Tensor:
-        """Follow parents from the end of each finished hypothesis: [batch, n, time]."""
-        last, places = loop.ends // self._size, loop.ends % self._size
-        steps = tf.reduce_max(last) + 1
-
-        def back(time: tf.Tensor, places: tf.Tensor, path: tf.TensorArray) -> tuple[Any, ...]:
-            step = tf.gather(loop.trellis.read(time), places, axis=2, batch_dims=1)
-            ids, parents = tf.unstack(step, 2, axis=1)
-            inside = time <= last
-            earlier = _shaped_like(tf.where(inside, parents, places), places)
-            return time - 1, earlier, path.write(time, tf.where(inside, ids, PAD))
-
-        path = tf.TensorArray(tf.int32, steps, element_shape=places.shape)
-        *_, path = tf.while_loop(lambda time, *_: time >= 0, back, (steps - 1, places, path))
-        return tf.transpose(path.stack(), [1, 2, 0])
+        return log_probs, columns
 
 
-def _shaped_like(x: tf.Tensor, model: tf.Tensor) -> tf.Tensor:
-    return tf.ensure_shape(x, model.shape)
+def _gather(nest: Any, indices: tf.Tensor) -> Any:
+    return tf.nest.map_structure(lambda x: tf.gather(x, indices), nest)

@@ -1,31 +1,33 @@
 """All that search knows of a model."""
 
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
 import tensorflow as tf
+
+from gnmt_tf.layers.rows import Rows
+from gnmt_tf.layers.softmax import Listed
+
+
+class Memory(Protocol):
+    """What a model keeps of a batch of sources."""
+
+    def take(self, sources: tf.Tensor) -> Self:
+        """The memory of the sources with these numbers."""
 
 
 class Decoder(Protocol):
     """A model that extends hypotheses one piece at a time."""
 
-    def encode(self, source: tf.Tensor, listed: tf.Tensor | None = None) -> tuple[Any, Any]:
+    def encode(self, source: tf.Tensor, listed: Listed | None = None) -> tuple[Memory, Any]:
         """Ids [batch, source] to a memory and a first state, a nest of [batch, ...] tensors.
 
-        Given `listed` ids, [batch, n], `step` returns their logits alone; `PAD`'s is never chosen.
+        Given `listed` ids, `step` returns their logits alone; `PAD`'s is never chosen.
         """
 
-    def step(self, ids: tf.Tensor, state: Any, memory: Any) -> tuple[tf.Tensor, Any, tf.Tensor]:
-        """Ids [batch, n] and a state of [batch, n, ...] tensors to logits, state and attention."""
+    def step(
+        self, ids: tf.Tensor, state: Any, memory: Any, rows: Rows
+    ) -> tuple[tf.Tensor, Any, tf.Tensor]:
+        """Ids [rows] and a state of [rows, ...] tensors to logits, state and attention.
 
-
-def start(
-    model: Decoder, source: tf.Tensor, hypotheses: int | tf.Tensor, listed: tf.Tensor | None = None
-) -> tuple[Any, Any]:
-    """Encode, and give each of a source's hypotheses the first state."""
-    memory, state = model.encode(source, listed)
-    return memory, tf.nest.map_structure(lambda x: spread(x, hypotheses), state)
-
-
-def spread(x: tf.Tensor, hypotheses: int | tf.Tensor) -> tf.Tensor:
-    """[batch, width] to [batch, hypotheses, width]."""
-    return tf.tile(tf.expand_dims(x, 1), [1, hypotheses, 1])
+        `rows` says whose source each row is. Attention is [batch, n, source].
+        """

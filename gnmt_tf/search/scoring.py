@@ -5,8 +5,10 @@ from typing import Any, NamedTuple
 import tensorflow as tf
 
 from gnmt_tf.config import SearchSettings
-from gnmt_tf.search import decoder
+from gnmt_tf.layers.rows import Rows
+from gnmt_tf.search.decoder import Decoder
 from gnmt_tf.search.penalties import coverage_penalty, length_penalty, no_coverage
+from gnmt_tf.shapes import shape_of
 from gnmt_tf.text.vocabulary import BOS, PAD
 
 
@@ -19,17 +21,16 @@ class Scored(NamedTuple):
     """s(Y, X) of eq. 14."""
 
 
-def score(
-    model: decoder.Decoder, settings: SearchSettings, source: tf.Tensor, target: tf.Tensor
-) -> Scored:
+def score(model: Decoder, settings: SearchSettings, source: tf.Tensor, target: tf.Tensor) -> Scored:
     """Score padded ids, [batch, time] each. A whole sentence ends with `EOS`."""
-    memory, state = decoder.start(model, source, 1)
+    memory, state = model.encode(source)
+    rows = Rows.every(shape_of(source)[0], 1)
     previous = tf.pad(target, [[0, 0], [1, 0]], constant_values=BOS)
     real = tf.cast(tf.not_equal(target, PAD), tf.float32)
 
     def step(t: tf.Tensor, state: Any, total: tf.Tensor, coverage: tf.Tensor) -> tuple[Any, ...]:
-        logits, state, attention = model.step(previous[:, t, None], state, memory)
-        losses = tf.nn.sparse_softmax_cross_entropy_with_logits(target[:, t], logits[:, 0])
+        logits, state, attention = model.step(previous[:, t], state, memory, rows)
+        losses = tf.nn.sparse_softmax_cross_entropy_with_logits(target[:, t], logits)
         return (
             t + 1,
             state,

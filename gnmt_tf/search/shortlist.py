@@ -1,46 +1,62 @@
-"""The few hundred pieces that a translation of a given source is likely to need."""
+"""The pieces that a translation of a given source is likely to need."""
 
-import dataclasses
 from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
 import tensorflow as tf
 
-from gnmt_tf.shapes import shape_of
-from gnmt_tf.text.codec import Partners
+from gnmt_tf.layers.softmax import Listed
+from gnmt_tf.shapes import reshaped, shape_of
+from gnmt_tf.text.codec import ALWAYS_LISTED, Codec, Partners
 from gnmt_tf.text.vocabulary import EOS, PAD
 
+_LEAST_OWN = 128
+_PARTNERS = 32
+# A weight is stored in a byte. Sums are of whole numbers, so that they are exact.
+_VALUES = np.array([*np.arange(255) ** 2, 1 << 22], np.int32)
 
-@dataclasses.dataclass(frozen=True)
+
 class Shortlist:
-    """Calling it on ids [batch, source] returns distinct ids [batch, size], padded with `PAD`.
+    """Calling it on ids [batch, source] lists `size` distinct ids for each source.
 
-    A source's list takes the common pieces, its own pieces (so that names can be copied), then each
-    piece's first partner, each one's second, and so on until it is full. It depends on no other
-    source. The size is fixed because LiteRT plans a loop anew at each step if it is not.
+    The commonest pieces are listed for all. The rest are a source's own pieces (so that names can
+    be copied) and then those that its pieces suggest most strongly, whatever else is in the batch.
+    The size is fixed because LiteRT plans a loop anew at each step if it is not.
     """
 
-    size: int
-    partners: Partners
-    unwritable: Sequence[int]
+    END_COLUMN = 0
+    """Where `EOS` is in every list."""
 
-    def __call__(self, source: tf.Tensor) -> tf.Tensor:
-        pieces, batch = len(self.partners.table), shape_of(source)[0]
-        table = np.column_stack([np.arange(pieces), self.partners.table])
-        table[np.isin(table, self.unwritable)] = PAD
-        table = table.astype(np.int16 if pieces <= 1 << 15 else np.int32)
-        by_rank = tf.transpose(tf.cast(tf.gather(table, source), tf.int32), [0, 2, 1])
-        common = np.setdiff1d([EOS, *self.partners.common], self.unwritable).astype(np.int32)
-        ids = tf.concat([tf.tile(common[None], [batch, 1]), tf.reshape(by_rank, [batch, -1])], 1)
+    def __init__(
+        self, size: int, least_own: int, partners: Partners, unwritable: Sequence[int]
+    ) -> None:
+        self._pieces = pieces = len(partners.table)
+        common = partners.common[~np.isin(partners.common, [EOS, *unwritable])]
+        self._common = np.array([EOS, *common[: size - least_own - 1]], np.int32)
+        self._own = size - len(self._common)
 
-        rows = tf.expand_dims(tf.range(batch), 1)
-        keys = tf.reshape(ids + rows * pieces, [-1])
-        places = tf.range(tf.size(keys))
-        firsts = tf.gather(tf.math.unsorted_segment_min(places, keys, batch * pieces), keys)
-        kept = tf.cast(tf.reshape(tf.equal(firsts, places), [batch, -1]) & (ids > PAD), tf.int32)
-        # What does not fit is summed into one more column, which is then dropped.
-        width = self.size + 1
-        columns = tf.minimum(tf.cumsum(kept, axis=1) - 1, self.size)
-        targets = tf.reshape(columns + rows * width, [-1, 1])
-        packed = tf.scatter_nd(targets, tf.reshape(ids * kept, [-1]), [batch * width])
-        return tf.reshape(packed, [batch, width])[:, : self.size]
+        table = np.column_stack([np.arange(pieces), partners.table])
+        weights = np.column_stack([np.full(pieces, 255), partners.weights])
+        weights[np.isin(table, [*self._common, *unwritable])] = 0
+        weights[PAD] = 0
+        strongest = np.argsort(-weights, kind="stable")[:, : _PARTNERS + 1]
+        self._table = np.take_along_axis(table, strongest, 1).astype(np.uint16).view(np.int16)
+        self._weights = np.take_along_axis(weights, strongest, 1).astype(np.uint8)
+
+    @classmethod
+    def of(cls, size: int, codec: Codec) -> Self:
+        """With room, if `size` allows, for every piece of the longest sentence."""
+        own = max(_LEAST_OWN, min(codec.profile.longest, size - ALWAYS_LISTED - 1))
+        return cls(size, own, codec.partners, codec.vocabulary.unwritable)
+
+    def __call__(self, source: tf.Tensor) -> Listed:
+        batch = shape_of(source)[0]
+        ids = tf.cast(tf.gather(self._table, source), tf.int32) % (1 << 16)
+        weights = tf.gather(_VALUES, tf.cast(tf.gather(self._weights, source), tf.int32))
+        keys = ids + tf.range(batch)[:, None, None] * self._pieces
+        totals = tf.scatter_nd(
+            tf.reshape(keys, [-1, 1]), tf.reshape(weights, [-1]), [batch * self._pieces]
+        )
+        totals, own = tf.math.top_k(reshaped(totals, [batch, self._pieces]), self._own)
+        return Listed(self._common, tf.where(totals > 0, own, PAD))

@@ -3,6 +3,8 @@
 import dataclasses
 import hashlib
 import json
+import zipfile
+import zlib
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -13,6 +15,9 @@ from gnmt_tf.folder import read_versioned, write_versioned
 from gnmt_tf.text.profile import Profile
 from gnmt_tf.text.vocabulary import Vocabulary
 
+ALWAYS_LISTED = 190
+"""Every shortlist holds this many of the commonest pieces, so they are nobody's partners."""
+
 _VOCABULARY_FILE, _PARTNERS_FILE = "vocabulary.json", "partners.npz"
 
 
@@ -20,9 +25,22 @@ class Partners(NamedTuple):
     """Which target pieces a source calls for. Shortlists are made from these."""
 
     common: np.ndarray
-    """The pieces that any translation may need."""
+    """The pieces that translations need most often, commonest first."""
     table: np.ndarray
     """For each source piece, the other pieces that it suggests, likeliest first."""
+    weights: np.ndarray
+    """For each of those, a byte: 254 times the root of the chance that it adds."""
+
+    @classmethod
+    def read(cls, path: Path) -> "Partners":
+        """Format 1 stored no weights: a partner's rank then stands for its weight."""
+        try:
+            with np.load(path) as arrays:
+                common, table = arrays["common"], arrays["table"]
+                by_rank = (254 / np.sqrt(1 + np.arange(table.shape[1]))).astype(np.uint8)
+                return cls(common, table, arrays.get("weights", by_rank * (table > 0)))
+        except (ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+            raise UserError(f"{path} is damaged") from error
 
 
 @dataclasses.dataclass(frozen=True)
@@ -38,8 +56,7 @@ class Codec:
         """Read what `write` wrote."""
         stored = read_versioned(folder / _VOCABULARY_FILE)
         profile = stored["profile"] | {"abbreviations": tuple(stored["profile"]["abbreviations"])}
-        with np.load(folder / _PARTNERS_FILE) as arrays:
-            partners = Partners(**arrays)
+        partners = Partners.read(folder / _PARTNERS_FILE)
         return cls(Vocabulary(tuple(stored["pieces"])), Profile(**profile), partners)
 
     def write(self, folder: Path) -> None:

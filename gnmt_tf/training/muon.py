@@ -6,13 +6,13 @@ import tensorflow as tf
 import tf_keras as keras
 
 _MOMENTUM = 0.9
-# A quintic whose iteration drives every singular value towards 1.
-_QUINTIC = (3.4445, -4.7750, 2.0315)
-_ITERATIONS = 5
+# Odd quintics, each the closest to 1 over what the one before leaves (Amsel et al. 2025). Together
+# they take every singular value from 0.01 to 1 into 1 +- 0.28.
+_QUINTICS = ((8.0172, -22.941, 16.6113), (3.6119, -2.6521, 0.5123), (2.661, -1.9451, 0.4357))
 
 
-def orthogonalize(x: tf.Tensor) -> tf.Tensor:
-    """Bring a matrix's singular values near 1, by Newton-Schulz iteration.
+def orthogonalize(x: tf.Tensor, size: tf.Tensor | float = 1.0) -> tf.Tensor:
+    """Bring a matrix's singular values near `size`, by Newton-Schulz iteration.
 
     The iteration runs on the Gram matrix of the shorter side, which for an LSTM's wide kernels
     halves the work.
@@ -22,13 +22,12 @@ def orthogonalize(x: tf.Tensor) -> tf.Tensor:
     # The Gram matrix's norm bounds its largest eigenvalue more tightly than its trace does.
     scale = tf.norm(gram) + 1e-30
     gram /= scale
-    a, b, c = _QUINTIC
     total = None
-    for _ in range(_ITERATIONS):
-        factor = a * tf.eye(gram.shape[0]) + b * gram + c * gram @ gram
+    for a, b, c in _QUINTICS:
+        factor = a * tf.eye(gram.shape[0]) + b * gram + (c * gram) @ gram
         total = factor if total is None else factor @ total
         gram = factor @ gram @ factor
-    total *= tf.math.rsqrt(scale)
+    total *= size * tf.math.rsqrt(scale)
     return x @ total if tall else total @ x
 
 
@@ -46,4 +45,4 @@ class Muon(keras.optimizers.Adam):
         momentum = self._momentums[self._index_dict[self._var_key(variable)]]
         ahead = gradient + _MOMENTUM * momentum.assign(_MOMENTUM * momentum + gradient)
         size = 0.2 * max(variable.shape) ** 0.5
-        variable.assign_sub(self.learning_rate * size * orthogonalize(ahead))
+        variable.assign_sub(orthogonalize(ahead, self.learning_rate * size))

@@ -1,5 +1,7 @@
 """The maximum-likelihood objective (eq. 7)."""
 
+from collections.abc import Callable
+
 import tensorflow as tf
 
 from gnmt_tf.config import TrainingSettings
@@ -17,15 +19,36 @@ def cross_entropy(
     real = tf.cast(tf.not_equal(labels, PAD), tf.float32)
     if 0 < settings.softmax_samples < model.vocabulary_size:
         ids, labels, log_weights = _sample(labels, model.vocabulary_size, settings, seed)
-        logits = tf.nn.bias_add(model.softmax(features, among=ids), log_weights)
+        logits = tf.nn.bias_add(
+            model.softmax(features, among=model.softmax.outputs(ids)), log_weights
+        )
     else:
         logits = model.softmax(features)
-    classes = tf.shape(logits)[1]
-    floor = settings.label_smoothing / tf.cast(classes, tf.float32)
-    smoothed = tf.one_hot(labels, classes, 1 - settings.label_smoothing + floor, floor)
-    # The fused op's own gradient is cheaper than what tf.nn's wrapper asks for.
-    losses, _ = tf.raw_ops.SoftmaxCrossEntropyWithLogits(features=logits, labels=smoothed)
-    return tf.reduce_sum(losses * real)
+    return _smoothed_loss(logits, labels, real, settings.label_smoothing)
+
+
+def _smoothed_loss(
+    logits: tf.Tensor, labels: tf.Tensor, weights: tf.Tensor, smoothing: float
+) -> tf.Tensor:
+    """The weighted sum over rows. TensorFlow's fused op takes three times as long on a CPU."""
+    places = tf.stack([tf.range(tf.size(labels)), labels], axis=1)
+    floor = smoothing / tf.cast(tf.shape(logits)[1], tf.float32)
+
+    @tf.custom_gradient
+    def loss(logits: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], tf.Tensor]]:
+        probs = tf.nn.softmax(logits)
+        # The likeliest class's probability cannot underflow, so it gives a safe normaliser.
+        log_total = tf.reduce_max(logits, 1) - tf.math.log(tf.reduce_max(probs, 1))
+        wanted = (1 - smoothing) * tf.gather_nd(logits, places) + floor * tf.reduce_sum(logits, 1)
+
+        def gradient(upstream: tf.Tensor) -> tf.Tensor:
+            peaks = tf.fill(tf.shape(labels), 1 - smoothing)
+            errors = tf.tensor_scatter_nd_sub(probs - floor, places, peaks)
+            return errors * (upstream * weights)[:, None]
+
+        return tf.reduce_sum((log_total - wanted) * weights), gradient
+
+    return loss(logits)
 
 
 def _sample(

@@ -3,38 +3,42 @@
 import numpy as np
 import scipy.sparse
 
-from gnmt_tf.text.codec import Partners
+from gnmt_tf.text.codec import ALWAYS_LISTED, Partners
 from gnmt_tf.text.vocabulary import PAD
 from gnmt_tf.training.dataset import Dataset
 
-_COMMON = 200
-_PARTNERS = 64
+_PARTNERS = 96
+_DOUBT = 3
+"""Added to a source piece's count, so that one meeting is not taken for a certainty."""
 _SAMPLE_PAIRS = 300_000
 _CHUNK_PAIRS = 20_000
 
 
 def learn_partners(dataset: Dataset, size: int) -> Partners:
-    """The commonest target pieces and, of the rest, those most seen with each source piece."""
+    """The target pieces by frequency, and those that each source piece makes most likelier."""
     pairs = np.arange(len(dataset))[:: -(-len(dataset) // _SAMPLE_PAIRS)]
-    together, counts = scipy.sparse.csr_array((size, size), dtype=np.float32), np.zeros(size)
+    together = scipy.sparse.csr_array((size, size), dtype=np.float32)
+    seen, counts = np.zeros(size), np.zeros(size)
     for start in range(0, len(pairs), _CHUNK_PAIRS):
         sources, targets = (
             _holds(ids, size) for ids in dataset.batch(pairs[start:][:_CHUNK_PAIRS])
         )
         together += sources.T @ targets
+        seen += sources.sum(axis=0)
         counts += targets.sum(axis=0)
-    common = np.argsort(-counts, kind="stable")[: min(_COMMON, np.count_nonzero(counts))]
-    # A frequent piece meets everything by chance, so its counts weigh less.
-    weights = (counts + 1) ** -0.25
-    weights[common] = 0
+    common = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+    chance = counts / len(pairs)
+    chance[common[:ALWAYS_LISTED]] = 1
     table = np.full((size, _PARTNERS), PAD, np.uint16)
+    weights = np.zeros(table.shape, np.uint8)
     for piece in range(size):
         row = slice(*together.indptr[piece : piece + 2])
         ids = together.indices[row]
-        scores = together.data[row] * weights[ids]
-        best = np.argsort(-scores, kind="stable")[: min(_PARTNERS, np.count_nonzero(scores))]
+        gains = together.data[row] / (seen[piece] + _DOUBT) - chance[ids]
+        best = np.argsort(-gains, kind="stable")[: min(_PARTNERS, np.count_nonzero(gains > 0))]
         table[piece, : len(best)] = ids[best]
-    return Partners(common.astype(np.uint16), table)
+        weights[piece, : len(best)] = np.ceil(254 * np.sqrt(gains[best]))
+    return Partners(common.astype(np.uint16), table, weights)
 
 
 def _holds(ids: np.ndarray, size: int) -> scipy.sparse.csr_array:

@@ -18,6 +18,7 @@ from typing import Any
 import filelock
 
 from gnmt_tf import atomic
+from gnmt_tf.config import Settings
 from gnmt_tf.errors import UserError
 from gnmt_tf.folder import RUN_MODELS, read_versioned, write_versioned
 from gnmt_tf.models.trained import TrainedModel
@@ -26,6 +27,8 @@ from gnmt_tf.training import checkpoints
 
 _BUDGET = ("minutes", "steps", "epochs")
 _LOCK = "run.lock"
+_REVISED_SINCE_FORMAT_1 = ("dropout_epochs", "shortlist", "threshold")
+"""Format 1 did not store its preset, of which these values have since changed."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -82,10 +85,29 @@ class Run:
                     shutil.rmtree(leftover)
             yield
 
+    @property
+    def started(self) -> bool:
+        """Whether there is training to lose."""
+        return self.checkpoint.exists() or self.best.exists()
+
+    def preset(self, name: str) -> Settings:
+        """The preset as it was when the run started, so that a run outlasts an upgrade."""
+        today = Settings.from_preset(name)
+        if not self.started:
+            return today
+        before = self._facts()
+        if "preset" not in before:
+            return today.override({key: before[key] for key in _REVISED_SINCE_FORMAT_1})
+        return Settings().override(before["preset values"]) if before["preset"] == name else today
+
+    def _facts(self) -> dict[str, Any]:
+        # A setting's default is what the releases without that setting did.
+        return Settings().flat() | read_versioned(self.description)
+
     def begin(self, facts: Mapping[str, Any]) -> None:
         """Record what the run is made of. Once it has trained, only its budget may change."""
-        if self.checkpoint.exists() or self.best.exists():
-            before = read_versioned(self.description)
+        if self.started:
+            before = self._facts()
             for key, value in facts.items():
                 if key not in _BUDGET and before.get(key, value) != value:
                     change = f"{key} {before[key]}, not {value}"

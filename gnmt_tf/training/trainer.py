@@ -95,9 +95,11 @@ class Trainer:
             self._evaluate(validate, bar)
             self._save()
 
+    def _epochs(self, ahead: float = 0.0) -> float:
+        return self.position.epoch + (self.position.batch + ahead) / len(self._plan)
+
     def _progress(self, ahead: float = 0.0) -> float:
-        at = self.position
-        epochs = at.epoch + (at.batch + ahead) / len(self._plan)
+        at, epochs = self.position, self._epochs(ahead)
         return schedules.progress(
             self._settings.training, steps=at.step + ahead, seconds=at.seconds, epochs=epochs
         )
@@ -110,10 +112,8 @@ class Trainer:
         """Train on the next batch. Return whether the update was finite, and so applied."""
         at, done = self.position, self._progress(ahead=0.5)
         source, target = self._data.dataset.batch(self._plan[at.batch])
-        rate = schedules.learning_rate(self._settings.training, done)
-        loss, applied = self._step(
-            source, target, at.step, rate, schedules.clip(self._settings, done)
-        )
+        now = schedules.scheduled(self._settings, done, self._epochs())
+        loss, applied = self._step(source, target, at.step, now)
         at.step, at.batch = at.step + 1, at.batch + 1
         if at.batch == len(self._plan):
             at.epoch, at.batch = at.epoch + 1, 0

@@ -38,7 +38,8 @@ def train(
     if minutes is not None and minutes <= 0:
         raise UserError(f"minutes must be above 0, not {minutes:g}")
     budget = {} if minutes is None else {"minutes": minutes, "steps": 0}
-    chosen = Settings.from_preset(preset).override(budget | dict(settings or {}))
+    asked = budget | dict(settings or {})
+    narrow = Settings.from_preset(preset).override(asked).model.narrow
     with tempfile.TemporaryFile() as scratch:
         report, reader = Report(), Corpus(corpus, languages)
         spool = Spool(usable_pairs(reader, report), scratch)
@@ -49,6 +50,8 @@ def train(
             dev_report.require_pairs("the dev set")
         languages = dev_reader.languages
 
+        if narrow:
+            native.prefer_small_ops()
         native.start_tensorflow()
         native.keep_freed_memory()
         from gnmt_tf.export.publish import publish
@@ -58,8 +61,12 @@ def train(
 
         folder = Run(Path(run))
         with folder.locked():
-            data = {"corpus": spool.digest, "dev set": str(fingerprint(repr(dev_pairs)))}
-            folder.begin(data | {"languages": languages and list(languages)} | chosen.flat())
+            data: dict[str, Any] = {"corpus": spool.digest}
+            data["dev set"] = str(fingerprint(repr(dev_pairs)))
+            data["languages"] = languages and list(languages)
+            base = folder.preset(preset)
+            chosen = base.override(asked)
+            folder.begin(data | {"preset": preset, "preset values": base.flat()} | chosen.flat())
             if not folder.data.exists():
                 log.info("%s", f"{report}\n{dev_report}" if dev else report)
                 with atomic.publish(folder.data) as staged:
