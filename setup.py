@@ -51,6 +51,6 @@ setup(
     extras_require={
         "test": ["hypothesis>=6.100", "pytest>=8"],
         "lint": ["import-linter>=2", "mypy>=1.10", "ruff>=0.6"],
-        "benchmark": ["ctranslate2>=4.5"],
+        "benchmark": ["ctranslate2>=4.5", "torch>=2.4"],
     },
 )

@@ -1,8 +1,9 @@
 """The translators that get timed. Each takes a list of lines and returns a list of lines."""
 
-import os
 from collections.abc import Callable
 from pathlib import Path
+
+from gnmt_tf import native
 
 Engine = Callable[[list[str]], list[str]]
 
@@ -15,15 +16,16 @@ def ours(model: str | None, runtime: str) -> Engine:
     return lambda lines: [result.text for result in translator.translate(lines)]
 
 
-def ctranslate2(folder: str, compute_type: str, beam: int, prefix: str) -> Engine:
+def ctranslate2(folder: Path, compute_type: str, beam: int, prefix: str) -> Engine:
     """A CTranslate2 model whose folder also holds its SentencePiece model, one worker a core."""
     import ctranslate2
     import sentencepiece
 
-    (pieces_file,) = Path(folder).glob("*.model")
+    (pieces_file,) = folder.glob("*.model")
     pieces = sentencepiece.SentencePieceProcessor(str(pieces_file))
+    mapped = (folder / "vmap.txt").exists()
     translator = ctranslate2.Translator(
-        folder, compute_type=compute_type, inter_threads=os.cpu_count(), intra_threads=1
+        str(folder), compute_type=compute_type, inter_threads=native.cores(), intra_threads=1
     )
 
     def translate(lines: list[str]) -> list[str]:
@@ -33,6 +35,7 @@ def ctranslate2(folder: str, compute_type: str, beam: int, prefix: str) -> Engin
             max_batch_size=32,
             beam_size=beam,
             length_penalty=0.6,
+            use_vmap=mapped,
         )
         return [pieces.decode(result.hypotheses[0]) for result in results]
 

@@ -12,7 +12,7 @@ from more_itertools import chunked
 from gnmt_tf import metrics, native
 from gnmt_tf.corpus.reader import Corpus
 from gnmt_tf.folder import ModelFolder
-from gnmt_tf.runtime.litert import LiteEngine
+from gnmt_tf.runtime.interpreter import LiteWorker
 from gnmt_tf.text.typography import clean
 
 
@@ -49,12 +49,12 @@ def main(corpus: Annotated[list[str], typer.Argument(help="A test set.")]) -> No
         bare = ModelFolder(Path(scratch))
         bare.extras.mkdir()
         bare.tflite_file.write_bytes(_convert_without_rules(shipped))
-        engines = {"with rules": LiteEngine(shipped, 1), "without": LiteEngine(bare, 1)}
+        engines = {"with rules": LiteWorker(shipped), "without": LiteWorker(bare)}
     seconds, outputs = Counter(), defaultdict(list)
     for lines in chunked((clean(row.source).encode() for row in rows), 50):
         for name, engine in engines.items():
             began = time.perf_counter()
-            outputs[name] += (engine.translate([line])[0].text for line in lines)
+            outputs[name] += (engine.alone(line).text for line in lines)
             seconds[name] += time.perf_counter() - began
     for name in engines:
         bleu = metrics.bleu(outputs[name], [row.target for row in rows], None).value
