@@ -17,12 +17,12 @@ class BuildWithModel(build_py):
 
 
 setup(
-    version="0.1.0",
+    version="0.2.0",
     description="Google's neural machine translation system, for TF Serving and phones",
     long_description=Path("README.md").read_text("utf-8"),
     long_description_content_type="text/markdown",
     packages=find_packages(include=["gnmt_tf*"]),
-    package_data={"gnmt_tf": ["presets/*.toml", "py.typed"]},
+    package_data={"gnmt_tf": ["presets/*.toml", "presets/recipes/*.toml", "py.typed"]},
     cmdclass={"build_py": BuildWithModel},
     entry_points={"console_scripts": ["gnmt-tf = gnmt_tf.cli.main:main"]},
     install_requires=[
@@ -44,12 +44,13 @@ setup(
         "sacrebleu>=2.6,<3",
         "scipy>=1.11",
         "sentencepiece>=0.2",
+        "tensorboard>=2.20",
         "tqdm>=4.66",
         "translate-toolkit>=3.20,<4",
         "typer>=0.35",
     ],
     extras_require={
-        "test": ["hypothesis>=6.100", "pytest>=8"],
+        "test": ["hypothesis>=6.100", "matplotlib>=3.8", "nbformat>=5.9", "nltk>=3.9", "pytest>=8"],
         "lint": ["import-linter>=2", "mypy>=1.10", "ruff>=0.6"],
         "benchmark": ["ctranslate2>=4.5", "torch>=2.4"],
     },

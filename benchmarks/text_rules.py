@@ -20,9 +20,9 @@ def _convert_without_rules(shipped: ModelFolder) -> bytes:
     native.start_tensorflow()
     import tensorflow as tf
 
-    from gnmt_tf.export.graph import Translated, TranslationGraph
     from gnmt_tf.export.tflite import convert
     from gnmt_tf.models.trained import TrainedModel
+    from gnmt_tf.pipeline.graph import Translated, TranslationGraph
     from gnmt_tf.text.arrays import pool_of, splice
     from gnmt_tf.text.vocabulary import EOS
 
@@ -30,7 +30,7 @@ def _convert_without_rules(shipped: ModelFolder) -> bytes:
     pool, pieces = pool_of(model.codec.vocabulary.pieces)
 
     class Bare(TranslationGraph):
-        def __call__(self, text, tokenize, search, batch_size):  # noqa: ANN001, ANN204
+        def __call__(self, text, tokenize, search, *_, **__):  # noqa: ANN001, ANN002, ANN003, ANN204
             ids = tokenize(tf.concat([[ord(" ")], text[:-1], [1]], axis=0))
             found = search(tf.concat([ids[:-1], [EOS]], axis=0)[None])
             written = tf.concat([splice(pool, pieces.take(found.ids))[1:], [0]], axis=0)
@@ -39,7 +39,7 @@ def _convert_without_rules(shipped: ModelFolder) -> bytes:
             )
 
     with native.silenced():
-        return convert(model, Bare(model))
+        return convert(model, Bare(model.codec, {}))
 
 
 def main(corpus: Annotated[list[str], typer.Argument(help="A test set.")]) -> None:

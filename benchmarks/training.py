@@ -23,7 +23,7 @@ def _ours(settings: Settings, pieces: int) -> Callable[[Any], float]:
     from gnmt_tf.training.schedules import Scheduled
     from gnmt_tf.training.step import TrainStep
 
-    step = TrainStep(GNMT(settings.model, pieces), settings.training)
+    step = TrainStep(GNMT(settings.model, pieces), settings.training, native.batch_shards())
     now = Scheduled(1e-3, settings.model.clip)
     return lambda batch: float(step(*batch, int(step.optimizer.iterations), now)[0])
 

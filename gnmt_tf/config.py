@@ -8,6 +8,7 @@ import difflib
 import tomllib
 from collections.abc import Mapping
 from importlib import resources
+from importlib.resources.abc import Traversable
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -24,7 +25,7 @@ from pydantic import (
 from pydantic.dataclasses import dataclass
 
 from gnmt_tf.errors import UserError
-from gnmt_tf.limits import MAX_BEAM, NARROW_UNITS
+from gnmt_tf.limits import MAX_BEAM, MAX_IDS, NARROW_UNITS
 
 Fraction = Annotated[float, Field(ge=0, lt=1)]
 _STRICT = ConfigDict(extra="forbid", allow_inf_nan=False)
@@ -38,7 +39,7 @@ class TextSettings:
     segmenter: Literal["wordpiece"] = "wordpiece"
     vocabulary_size: Annotated[int, Field(ge=300, le=65536)] = 32000
     """An upper bound: a small corpus yields fewer pieces."""
-    max_pieces: Annotated[int, Field(ge=16, le=256)] = 100
+    max_pieces: Annotated[int, Field(ge=16, lt=MAX_IDS)] = 100
     """The longest sentence, in pieces. Training drops longer ones; translation splits them."""
     augment: bool = True
     """Rewrite a share of the training pairs to teach placeholders and the copying of names."""
@@ -108,14 +109,22 @@ class TrainingSettings:
     epochs: PositiveFloat = 12.0
     batch_tokens: PositiveInt = 4000
     """Target pieces in a batch, padding included."""
-    optimizer: Literal["adam", "muon"] = "adam"
+    accumulate: PositiveInt = 1
+    """Work through each batch in this many parts, one after another, to save memory."""
+    optimizer: Literal["adam", "muon", "sgd"] = "adam"
     """`muon` orthogonalises the updates of the hidden matrices and uses Adam for the rest."""
     learning_rate: PositiveFloat = 2e-4
-    """The peak rate."""
+    """The peak rate. SGD's applies to the mean loss of a sentence, as in the paper."""
+    sgd_after: NonNegativeInt = 0
+    """Change to SGD after this many steps (section 8.3); 0 never does."""
+    sgd_rate: PositiveFloat = 0.5
+    """The peak rate after that change."""
     warmup: Fraction = 0.0
     """The share of the run over which the rate rises from 0."""
     decay: Annotated[float, Field(ge=0, le=1)] = 0.4
-    """The share of the run, at its end, over which the rate falls to 0."""
+    """The share of the run, at its end, over which the rate falls."""
+    halvings: NonNegativeInt = 0
+    """The rate falls by this many halvings, evenly spaced; with 0, in a straight line to 0."""
     weight_decay: NonNegativeFloat = 0.0
     gradient_norm: PositiveFloat = 5.0
     """Gradients are scaled down to this global norm."""
@@ -126,8 +135,22 @@ class TrainingSettings:
     """Train the softmax on a batch's own pieces and this many others; 0 uses all."""
     initial_clip: PositiveFloat = 8.0
     """delta starts here and falls to `clip` over the first half of the run."""
+    quantize: Annotated[float, Field(ge=0, le=1)] = 0.0
+    """The share of the run, at its end, that is trained with 8-bit weights and activations."""
+    precision: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
+    """The type of the matrix products; all else is float32. `auto` is bfloat16 only on a TPU."""
+    xla: bool = False
+    """Train as on a TPU: compiled, at a few fixed shapes, with the full softmax."""
+    samples: Annotated[int, Field(ge=0, le=256)] = 0
+    """Train on the mixed objective (eq. 9), with this many samples a source; 0 for eq. 7 alone."""
+    likelihood_weight: NonNegativeFloat = 0.017
+    """alpha of eq. 9."""
     evaluations: PositiveInt = 20
     """How many times, evenly spaced, the dev set is scored."""
+    patience: NonNegativeInt = 0
+    """Stop after this many evaluations in a row with no new highest BLEU; 0 never stops early."""
+    average: PositiveInt = 1
+    """At the end, keep the mean weights of this many last evaluations, if they score best."""
     seed: NonNegativeInt = 0
 
 
@@ -168,11 +191,12 @@ class Settings:
     search: SearchSettings = SearchSettings()
 
     @classmethod
-    def from_preset(cls, name: str) -> "Settings":
-        """Read one of the files in `gnmt_tf/presets`."""
-        if name not in preset_names():
-            raise UserError(f"unknown preset {name!r}: choose from {', '.join(preset_names())}")
-        return cls().override(tomllib.loads((_PRESETS / f"{name}.toml").read_text("utf-8")))
+    def from_preset(cls, name: str, *, recipes: bool = False) -> "Settings":
+        """Read a file in `gnmt_tf/presets` or, with `recipes`, in the folder of that name too."""
+        files = _files(_PRESETS) | (_files(_PRESETS / "recipes") if recipes else {})
+        if name not in files:
+            raise UserError(f"unknown preset {name!r}: choose from {', '.join(sorted(files))}")
+        return cls().override(tomllib.loads(files[name].read_text("utf-8")))
 
     def flat(self) -> dict[str, Any]:
         """Every setting by name; `override` is the way back."""
@@ -199,4 +223,8 @@ class Settings:
 
 def preset_names() -> list[str]:
     """The names that `--preset` takes."""
-    return sorted(file.name.removesuffix(".toml") for file in _PRESETS.iterdir())
+    return sorted(_files(_PRESETS))
+
+
+def _files(folder: Traversable) -> dict[str, Traversable]:
+    return {file.name.removesuffix(".toml"): file for file in folder.iterdir() if file.is_file()}

@@ -2,6 +2,7 @@
 
 1/saved_model.pb, variables/      the graph, and the float weights under their names
 1/assets.extra/model.tflite       the int8 model
+1/assets.extra/fixed_point/       the int8 and int16 model for XLA, from ids to ids
 1/assets.extra/gnmt.json          format version, languages, settings, glossary
 1/assets.extra/vocabulary.json    the pieces, and what the text rules learned
 1/assets.extra/partners.npz       what shortlists are made from
@@ -18,6 +19,8 @@ from gnmt_tf.errors import UserError
 FORMAT_VERSION = 2
 RUN_MODELS = "model"
 """The folder inside a training run that holds its exported versions."""
+RUN_BEST = "best.npz"
+"""The file inside a training run that holds its best weights."""
 
 _PACKAGE = Path(__file__).parent
 _SHIPPED = Path("saved_models", "en-fr")
@@ -54,6 +57,11 @@ class ModelFolder:
     def tflite_file(self) -> Path:
         """The int8 model."""
         return self.extras / "model.tflite"
+
+    @property
+    def fixed_point(self) -> Path:
+        """The SavedModel from ids to ids."""
+        return self.extras / "fixed_point"
 
     @property
     def metadata_file(self) -> Path:

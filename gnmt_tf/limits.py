@@ -8,6 +8,9 @@ MAX_BEAM = 32
 MAX_ROW_BYTES = 100 * 1024
 """The longest text, in UTF-8, that one row or line may hold."""
 
+MAX_IDS = 257
+"""The most wordpieces that a network takes as one sentence, with the end mark."""
+
 LITE_INPUT_BYTES = 4096
 """The size of the .tflite's input buffer. Callers loop over longer text."""
 

@@ -23,6 +23,12 @@ def reshaped(tensor: tf.Tensor, shape: list[Any]) -> tf.Tensor:
     return tf.reshape(tensor, shape)
 
 
+def gathered(nest: T, indices: tf.Tensor) -> T:
+    """The same rows of every tensor in a nest."""
+    rows: T = tf.nest.map_structure(lambda x: tf.gather(x, indices), nest)
+    return rows
+
+
 def loop(
     going: Callable[[T], tf.Tensor], body: Callable[[T], T], start: T, *, ragged: bool = False
 ) -> T:

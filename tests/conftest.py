@@ -1,10 +1,19 @@
+import importlib
+import os
+
 import hypothesis
 import pytest
 import toy
 
 from gnmt_tf import Translator, native
+from gnmt_tf.workflows.train import train
 
+os.environ["CUDA_VISIBLE_DEVICES"] = ""
 native.start_tensorflow()
+config = importlib.import_module("tensorflow").config
+config.set_logical_device_configuration(
+    config.list_physical_devices("CPU")[0], [config.LogicalDeviceConfiguration()] * 2
+)
 hypothesis.settings.register_profile(
     "seeded",
     derandomize=True,
@@ -24,3 +33,12 @@ def toy_corpus(tmp_path_factory):
 @pytest.fixture(scope="session")
 def shipped():
     return Translator.load()
+
+
+@pytest.fixture(scope="session")
+def tuned(tmp_path_factory):
+    """The shipped model, fine-tuned in 8 bits on a corpus that has another word for a bicycle."""
+    folder = tmp_path_factory.mktemp("tuned")
+    settings = {"steps": 30, "batch_tokens": 300, "evaluations": 1, "quantize": 1, "augment": False}
+    corpus = toy.write(folder / "toy.tsv", toy.JARGON)
+    return train([corpus], folder / "run", base="included", settings=settings)

@@ -32,5 +32,11 @@ def int8_bytes_for_each_weight(folder):
     return stored / TrainedModel.load(folder).network.count_params()
 
 
+def operators(folder):
+    model = schema.Model.GetRootAs(folder.tflite_file.read_bytes())
+    codes = {model.OperatorCodes(i).BuiltinCode() for i in range(model.OperatorCodesLength())}
+    return {name for name, code in vars(schema.BuiltinOperator).items() if code in codes}
+
+
 def padded(rows):
     return tf.ragged.constant(rows, tf.int32).to_tensor()

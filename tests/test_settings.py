@@ -40,15 +40,33 @@ def test_the_schedule_fits_the_minutes_given():
         schedules.progress(recipe.training, steps=9, seconds=s, epochs=99)
         for s in (30, 120, 450, 600)
     ]
-    rates = [schedules.scheduled(recipe, share, 0).learning_rate for share in done]
+    rates = [schedules.scheduled(recipe, share, 0, 0).learning_rate for share in done]
     assert rates == pytest.approx([0.5, 1, 0.5, 0])
 
 
 def test_the_papers_delta_falls_from_8_to_1():
-    deltas = [schedules.scheduled(Settings(), done, 0).delta for done in (0, 0.25, 0.5, 1)]
+    deltas = [schedules.scheduled(Settings(), done, 0, 0).delta for done in (0, 0.25, 0.5, 1)]
     assert deltas == [8, 4.5, 1, 1]
 
 
 def test_dropout_waits_for_the_text_to_repeat():
     settings = Settings().override({"dropout_epochs": 2})
-    assert [schedules.scheduled(settings, 0, e).dropout for e in (0, 1, 2, 9)] == [0, 0.25, 1, 1]
+    assert [schedules.scheduled(settings, 0, e, 0).dropout for e in (0, 1, 2, 9)] == [0, 0.25, 1, 1]
+
+
+def test_the_papers_schedule_is_adam_then_sgd_halved_every_200k_steps():
+    settings = Settings.from_preset("gnmt").override({"steps": 2_000_000})
+
+    def at(step):
+        done = (step + 0.5) / 2e6
+        rate = schedules.scheduled(settings, done, 0, step).learning_rate
+        return schedules.phase(settings.training, done, step).sgd, rate
+
+    assert [at(step) for step in (0, 59_999)] == [(False, 2e-4)] * 2
+    steps = [60_000, 1_199_999, 1_200_000, 1_399_999, 1_400_000, 1_999_999]
+    assert list(map(at, steps)) == [(True, r) for r in (0.5, 0.5, 0.25, 0.25, 0.125, 0.03125)]
+
+
+def test_small_ends_in_8_bits():
+    recipe = Settings.from_preset("small").training
+    assert [schedules.phase(recipe, done, 0).quantized for done in (0, 0.5, 0.99)] == [0, 0, 1]

@@ -10,11 +10,10 @@ import numpy as np
 import pytest
 import tensorflow as tf
 import toy
-from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter
 from hypothesis import given
 from hypothesis import strategies as st
-from networks import int8_bytes_for_each_weight
+from networks import int8_bytes_for_each_weight, operators
 
 from gnmt_tf import Status, Translator, UserError
 from gnmt_tf.limits import LITE_INPUT_BYTES, MAX_BEAM, MAX_ROW_BYTES
@@ -194,9 +193,7 @@ def test_the_saved_model_can_be_batched_by_a_server(shipped):
 
 
 def test_the_tflite_has_built_in_ops_only_and_about_a_byte_for_each_weight(shipped):
-    content = shipped.folder.tflite_file.read_bytes()
-    model = schema.Model.GetRootAs(content)
-    assert not any(model.OperatorCodes(i).CustomCode() for i in range(model.OperatorCodesLength()))
+    assert "CUSTOM" not in operators(shipped.folder)
     # The vectors of the pieces that every shortlist holds are also a matrix of their own.
     assert 0.98 < int8_bytes_for_each_weight(shipped.folder) < 1.06
 

@@ -11,10 +11,8 @@ import toy
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gnmt_tf.config import Settings
-from gnmt_tf.export.graph import TranslationGraph
 from gnmt_tf.limits import Status
-from gnmt_tf.models.trained import TrainedModel
+from gnmt_tf.pipeline.graph import TranslationGraph
 from gnmt_tf.search.beam import Hypotheses
 from gnmt_tf.text.characters import ROW_END
 from gnmt_tf.text.codec import Codec, Partners
@@ -61,7 +59,6 @@ def babble(source):
 @dataclasses.dataclass
 class StandIn:
     write: object
-    n_best: int = 1
 
     def __call__(self, source):
         ids = tf.concat([self.write(source), tf.fill([tf.shape(source)[0], 1], EOS)], axis=1)
@@ -70,11 +67,9 @@ class StandIn:
 
 @functools.cache
 def rules(glossary):
-    partners = Partners(np.array([]), np.zeros((len(VOCABULARY), 0)))
+    partners = Partners(np.array([]), *np.zeros((2, len(VOCABULARY), 0)))
     codec = Codec(VOCABULARY, Profile(ALPHABET, ("Mr", "etc"), True, 60), partners)
-    return TranslationGraph(
-        TrainedModel(None, codec, Settings(), None, GLOSSARY if glossary else {})
-    )
+    return TranslationGraph(codec, GLOSSARY if glossary else {})
 
 
 @functools.cache

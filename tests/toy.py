@@ -29,6 +29,7 @@ PAIRS = [
     (f"{s} {v} {o}.", f"{SUBJECTS[s]} {VERBS[v]} {OBJECTS[o]}.")
     for s, v, o in itertools.product(SUBJECTS, VERBS, OBJECTS)
 ]
+JARGON = [(source, target.replace("vélo", "biclou")) for source, target in PAIRS]
 COMMAND = [sys.executable, "-m", "gnmt_tf"]
 
 

@@ -29,32 +29,50 @@ def corpus(files: options.CorpusFiles, langs: options.Langs = None) -> None:
 
 def train(
     files: options.CorpusFiles,
-    run: Annotated[Path, Option("--output", "-o", help="The run's folder.")],
-    dev: Annotated[
-        list[str] | None,
-        Option(help="A dev corpus; twice for two aligned files. Otherwise one is held out."),
-    ] = None,
+    run: options.Run,
+    dev: options.Dev = None,
     langs: options.Langs = None,
-    preset: Annotated[str, Option(help="tiny, small, gnmt-v2 or gnmt.")] = "small",
-    minutes: Annotated[
-        float | None, Option(help="The run's total training time. Raise it to extend the run.")
+    preset: Annotated[
+        str | None, Option(help="tiny, small (the default), gnmt-v2 or gnmt.")
     ] = None,
+    base: Annotated[
+        str | None,
+        Option("--from", metavar="MODEL", help="Fine-tune a model folder, a run, or `included`."),
+    ] = None,
+    minutes: options.Minutes = None,
+    strategy: options.Strategy = "auto",
     assignments: options.Assignments = None,
 ) -> None:
     """Train a model on parallel text and export it. The same command again resumes."""
     from gnmt_tf.workflows.train import train
 
-    settings = options.parse_assignments(assignments)
-    model = train(
+    if model := train(
         files,
         run,
         dev=dev or (),
         languages=langs,
         preset=preset,
         minutes=minutes,
-        settings=settings,
-    )
-    print(model.path)
+        settings=options.parse_assignments(assignments),
+        base=base,
+        strategy=strategy,
+    ):
+        print(model.path)
+
+
+def refine(
+    files: options.CorpusFiles,
+    run: options.Run,
+    model: options.Model = None,
+    dev: options.Dev = None,
+    langs: options.Langs = None,
+    minutes: options.Minutes = None,
+    strategy: options.Strategy = "auto",
+    assignments: options.Assignments = None,
+) -> None:
+    """Train a model further with GLEU as a reward. It stays as it is unless dev BLEU improves."""
+    base = str(model.absolute()) if model else "included"
+    train(files, run, dev, langs, "refine", base, minutes, strategy, assignments)
 
 
 def evaluate(
@@ -94,7 +112,7 @@ def export(
     ] = None,
     assignments: options.Assignments = None,
 ) -> None:
-    """Write a model folder: a SavedModel and an int8 .tflite, both checked."""
+    """Write a model folder: a SavedModel, an int8 .tflite and a fixed-point model, all checked."""
     from gnmt_tf.workflows.export import export
 
     settings = options.parse_assignments(assignments)

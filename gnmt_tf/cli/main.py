@@ -17,7 +17,14 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (translate, commands.corpus, commands.train, commands.evaluate, commands.export):
+for command in (
+    translate,
+    commands.corpus,
+    commands.train,
+    commands.refine,
+    commands.evaluate,
+    commands.export,
+):
     app.command()(command)
 
 

@@ -24,6 +24,21 @@ Model = Annotated[
     Path | None,
     Option("--model", "-m", help="A model folder or a run. The default is English to French."),
 ]
+Run = Annotated[Path, Option("--output", "-o", help="The run's folder.")]
+Dev = Annotated[
+    list[str] | None,
+    Option(help="A dev corpus; twice for two aligned files. Otherwise one is held out."),
+]
+Minutes = Annotated[
+    float | None, Option(help="The run's total training time. Raise it to extend the run.")
+]
+Strategy = Annotated[
+    str,
+    Option(
+        help="auto (one GPU if there is one, or else the CPU), gpu, mirrored, layers, "
+        "multi-worker, parameter-server or tpu."
+    ),
+]
 Beam = Annotated[int | None, Option(help="The beam size, in place of the model's own.")]
 RuntimeChoice = Annotated[
     Runtime, Option(help="auto uses the int8 .tflite, or the SavedModel if an option needs it.")

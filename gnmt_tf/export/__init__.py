@@ -1,1 +1,1 @@
-"""The text-to-text graph, and the SavedModel and .tflite made from it."""
+"""The SavedModel, the .tflite and the fixed-point model, and their check."""

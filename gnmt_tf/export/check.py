@@ -1,4 +1,4 @@
-"""Compares both exported files with the Keras model that they were made from."""
+"""Compares the exported files with the Keras model that they were made from."""
 
 import random
 
@@ -10,9 +10,12 @@ from gnmt_tf.export.saved_model import ServingModule
 from gnmt_tf.folder import ModelFolder
 from gnmt_tf.runtime.interpreter import LiteWorker
 from gnmt_tf.runtime.saved_model import SavedModelEngine
+from gnmt_tf.runtime.xla import XlaEngine
 from gnmt_tf.text.codec import Codec
 
 _PROBES = 16
+_XLA_PROBES = 7
+"""Fewer, because XLA's integer products are slow on a CPU."""
 _SPAN = "https://example.org/a?b=1"
 _FLOAT_TOLERANCE = 1e-3
 _INT8_TOLERANCE = 0.15
@@ -30,10 +33,12 @@ def check(folder: ModelFolder, module: ServingModule, codec: Codec) -> None:
         ("SavedModel", SavedModelEngine(folder).translate(probes), _FLOAT_TOLERANCE),
         (".tflite", list(map(lite.alone, probes)), _INT8_TOLERANCE),
         (".tflite", lite.together(probes), _INT8_TOLERANCE),
+        ("fixed-point model", XlaEngine(folder).translate(probes[-_XLA_PROBES:]), _INT8_TOLERANCE),
     ]
     for name, results, tolerance in trials:
         scores = np.array([result.score for result in results])
-        error = np.median(np.abs(scores - expected) / (1 + np.abs(expected)))
+        wanted = expected[-len(scores) :]
+        error = np.median(np.abs(scores - wanted) / (1 + np.abs(wanted)))
         if not error <= tolerance:
             raise UserError(f"export failed: the {name}'s scores are {error:.0%} off the model's")
         if results[-1].text.count(_SPAN) != 1:

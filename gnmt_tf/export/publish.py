@@ -5,11 +5,12 @@ from pathlib import Path
 
 from gnmt_tf import atomic, native
 from gnmt_tf.export.check import check
-from gnmt_tf.export.graph import TranslationGraph
+from gnmt_tf.export.fixed_point import FixedPointModule
 from gnmt_tf.export.saved_model import ServingModule
 from gnmt_tf.export.tflite import convert
 from gnmt_tf.folder import ModelFolder, versions, write_versioned
 from gnmt_tf.models.trained import TrainedModel
+from gnmt_tf.pipeline.graph import TranslationGraph
 
 log = logging.getLogger(__name__)
 
@@ -20,11 +21,12 @@ def publish(model: TrainedModel, parent: Path) -> ModelFolder:
     path = parent / str(number)
     log.info("exporting to %s", path)
     with atomic.publish(path) as staged, native.silenced():
-        folder, graph = ModelFolder(staged), TranslationGraph(model)
+        folder, graph = ModelFolder(staged), TranslationGraph(model.codec, model.glossary)
         module = ServingModule(model, graph)
         module.save(staged)
         folder.extras.mkdir()
         folder.tflite_file.write_bytes(convert(model, graph))
+        FixedPointModule(model).save(folder.fixed_point)
         model.codec.write(folder.extras)
         write_versioned(folder.metadata_file, model.metadata())
         check(folder, module, model.codec)

@@ -6,14 +6,15 @@ from pathlib import Path
 
 import tensorflow as tf
 
-from gnmt_tf.export.batch import translate_batch
-from gnmt_tf.export.graph import TranslationGraph
-from gnmt_tf.limits import MAX_BEAM
+from gnmt_tf.export.scoring import probability_of
+from gnmt_tf.limits import MAX_BEAM, MAX_IDS
 from gnmt_tf.models.trained import TrainedModel
 from gnmt_tf.models.weights import named_weights
+from gnmt_tf.pipeline.graph import TranslationGraph
+from gnmt_tf.pipeline.strings import translate_strings
+from gnmt_tf.search.alternatives import with_alternatives
 from gnmt_tf.search.beam import BeamSearch, Hypotheses
 from gnmt_tf.text.arrays import find
-from gnmt_tf.text.wordpiece import WordpieceTokenizer, to_bytes
 
 _TEXT = tf.TensorSpec([None], tf.string, "text")
 
@@ -38,10 +39,9 @@ class ServingModule(tf.Module):
     def __init__(self, model: TrainedModel, graph: TranslationGraph) -> None:
         super().__init__()
         self.weights = named_weights(model.network)
-        tokenizer = WordpieceTokenizer(model.codec.vocabulary)
-        self._batch = functools.partial(translate_batch, graph, tokenize=tokenizer)
-        self._narrow = model.settings.model.narrow
-        self._search = _SequentialSearch(**vars(graph.search)) if self._narrow else graph.search
+        self._graph, self._narrow = graph, model.settings.model.narrow
+        kind = _SequentialSearch if self._narrow else BeamSearch
+        self._search = kind.of(model.network, model.settings.search, model.codec)
 
     @tf.function(input_signature=[_TEXT])
     def translate(self, text: tf.Tensor) -> dict[str, tf.Tensor]:
@@ -87,18 +87,14 @@ class ServingModule(tf.Module):
     def save(self, path: Path) -> None:
         """Write `saved_model.pb` and `variables/` into `path`."""
         signatures = {"serving_default": self.translate, "n_best": self.n_best}
+        signatures["translation_probability"] = probability_of(
+            self._search.model, self._search.settings, width=MAX_IDS
+        )
         # Weights that a server put on a GPU would draw the sequential search after them.
         policy = "save_variable_devices" if self._narrow else None
         options = tf.saved_model.SaveOptions(experimental_variable_policy=policy)
         tf.saved_model.save(self, str(path), signatures, options)
 
     def _run(self, text: tf.Tensor, search: BeamSearch) -> tuple[tf.Tensor, ...]:
-        """Translations and scores, [rows, n], and each row's count and status."""
-        rows = to_bytes(text)
-        lengths = tf.cast(rows.row_lengths(), tf.int32)
-        pool, slices, *others = self._batch(rows.values, lengths, search=search)
-        characters = tf.constant([bytes([byte]) for byte in range(256)] + [b"\n"])
-        joined = tf.strings.reduce_join(tf.gather(characters, pool))
-        starts, lengths = (tf.reshape(x, [-1]) for x in slices)
-        translations = tf.strings.substr(joined, starts, lengths)
-        return tf.reshape(translations, tf.shape(slices.starts)), *others
+        listing = functools.partial(with_alternatives, search)
+        return translate_strings(self._graph, text, listing, search.n_best)

@@ -6,12 +6,14 @@ import tempfile
 import numpy as np
 import tensorflow as tf
 
-from gnmt_tf.export.batch import translate_batch
-from gnmt_tf.export.graph import TranslationGraph
-from gnmt_tf.layers.embedding import int8_lookups
+from gnmt_tf.export.int8_tables import Int8Tables
+from gnmt_tf.export.scoring import probability_of
 from gnmt_tf.limits import LITE_INPUT_BYTES, LITE_OUTPUT_BYTES, Status
 from gnmt_tf.models.trained import TrainedModel
 from gnmt_tf.models.weights import named_weights
+from gnmt_tf.pipeline.batch import translate_batch
+from gnmt_tf.pipeline.graph import TranslationGraph
+from gnmt_tf.search.beam import BeamSearch
 from gnmt_tf.text import sentences
 from gnmt_tf.text.arrays import positions, splice
 from gnmt_tf.text.characters import OPEN_END, ROW_END
@@ -24,6 +26,7 @@ class LiteModule(tf.Module):
     def __init__(self, model: TrainedModel, graph: TranslationGraph) -> None:
         super().__init__()
         self.weights = named_weights(model.network)
+        self._search = BeamSearch.of(model.network, model.settings.search, model.codec)
         self._graph, self._tokenize = graph, WordpieceTrie(model.codec.vocabulary)
 
     @tf.function(
@@ -42,7 +45,7 @@ class LiteModule(tf.Module):
             lambda: (tf.where(too_long, 0, length), 0),
         )
         row = tf.concat([tf.cast(text[:consumed], tf.int32), [ROW_END]], axis=0)
-        search = dataclasses.replace(graph.search, fixed_shapes=True)
+        search = dataclasses.replace(self._search, fixed_shapes=True)
         result = graph(row, self._tokenize, search, batch_size=1)
 
         # The place of the `ROW_END` holds a space, which counts only if it is wanted.
@@ -72,7 +75,7 @@ class LiteModule(tf.Module):
     )
     def translate_batch(self, text: tf.Tensor, lengths: tf.Tensor) -> dict[str, tf.Tensor]:
         """Translate texts that lie one after another. In bulk, this takes half the time."""
-        batch = translate_batch(self._graph, text, lengths, self._tokenize, self._graph.search)
+        batch = translate_batch(self._graph, text, lengths, self._tokenize, self._search)
         return {
             "translation": tf.cast(splice(batch.pool, batch.translations), tf.uint8),
             "lengths": batch.translations.lengths[:, 0],
@@ -90,9 +93,11 @@ class LiteModule(tf.Module):
 def convert(model: TrainedModel, graph: TranslationGraph) -> bytes:
     """Convert, with one scale for each output unit of each matrix (eq. 12)."""
     module = LiteModule(model, graph)
-    with tempfile.TemporaryDirectory() as scratch, int8_lookups(model.network):
-        # Only a SavedModel can give the converter a signature's name.
+    with tempfile.TemporaryDirectory() as scratch, Int8Tables(model.network).applied():
+        # Only a SavedModel can give the converter a signature's name. It sorts the names, and
+        # callers that address tensors by index need `translate` to come first.
         signatures = {"translate": module.translate, "translate_batch": module.translate_batch}
+        signatures["translation_probability"] = probability_of(model.network, model.settings.search)
         tf.saved_model.save(module, scratch, signatures)
         converter = tf.lite.TFLiteConverter.from_saved_model(scratch, list(signatures))
         converter.optimizations = [tf.lite.Optimize.DEFAULT]

@@ -1,6 +1,7 @@
 """Attention over the source. Queries are [batch, n, width]: n steps, or n hypotheses.
 
 A layer's `query` is applied by the caller, which may have fewer rows to apply it to.
+Attention is computed in float even in fixed point (section 6).
 """
 
 from typing import Any, NamedTuple
@@ -44,9 +45,9 @@ class AdditiveAttention(keras.layers.Layer):
 
     def __init__(self, units: int, *, init_range: float = 0.0, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.key = Linear(units, init_range=init_range)
-        self.query = Linear(units, use_bias=False, init_range=init_range)
-        self.score = Linear(1, use_bias=False, init_range=init_range)
+        self.key = Linear(units, init_range=init_range, ranged=False)
+        self.query = Linear(units, use_bias=False, init_range=init_range, ranged=False)
+        self.score = Linear(1, use_bias=False, init_range=init_range, ranged=False)
 
     def remember(self, source: tf.Tensor, mask: tf.Tensor) -> Memory:
         """Prepare the encoder's output, [batch, source, width]; `mask` is true where it is real."""
@@ -67,8 +68,8 @@ class DotAttention(keras.layers.Layer):
     ) -> None:
         super().__init__(**kwargs)
         self.heads, self.scale = heads, (units // heads) ** -0.5
-        self.key = Linear(units, use_bias=False, init_range=init_range)
-        self.query = Linear(units, init_range=init_range)
+        self.key = Linear(units, use_bias=False, init_range=init_range, ranged=False)
+        self.query = Linear(units, init_range=init_range, ranged=False)
 
     def remember(self, source: tf.Tensor, mask: tf.Tensor) -> Memory:
         """Prepare the encoder's output, [batch, source, width]; `mask` is true where it is real."""

@@ -20,7 +20,7 @@ class Dropout(keras.layers.Layer):
     def call(self, x: tf.Tensor, training: bool = False) -> tf.Tensor:
         if not (training and self.rate):
             return x
-        seed = tf.random.uniform([2], 0, 1 << 62, tf.int64) if self.seed is None else self.seed
+        seed = tf.random.uniform([2], 0, 1 << 30, tf.int32) if self.seed is None else self.seed
         self.seed = None if self.seed is None else tf.add(seed, [0, 1])  # for the next call
         words = tf.random.stateless_uniform([tf.size(x) // 4 + 1], seed, None, None, tf.int32)
         draws = tf.reshape(tf.bitcast(words, tf.uint8), [-1])[: tf.size(x)]
@@ -31,7 +31,7 @@ class Dropout(keras.layers.Layer):
 
 @contextlib.contextmanager
 def seeded(model: keras.Model, seed: tf.Tensor, strength: tf.Tensor) -> Iterator[None]:
-    """Meanwhile, dropout follows from `seed`, int64 [2], and has `strength` times its rate."""
+    """Meanwhile, dropout follows from `seed`, int32 [2], and has `strength` times its rate."""
     layers = [layer for layer in model.submodules if isinstance(layer, Dropout)]
     for layer, own in zip(layers, tf.unstack(tf.random.split(seed, len(layers))), strict=True):
         layer.seed, layer.strength = own, strength

@@ -5,6 +5,7 @@ from typing import Any
 import tensorflow as tf
 import tf_keras as keras
 
+from gnmt_tf.layers.arithmetic import arithmetic
 from gnmt_tf.shapes import reshaped, shape_of
 
 
@@ -14,25 +15,45 @@ def initializer(init_range: float, fan_in: int) -> keras.initializers.Initialize
     return keras.initializers.RandomUniform(-limit, limit)
 
 
+def input_range(layer: keras.layers.Layer) -> tf.Variable:
+    """Add the weight that bounds a product's input in 8 bits. It is 0 until it is measured."""
+    return layer.add_weight("range", [], initializer="zeros", trainable=False)
+
+
 def affine(
-    x: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor | None, *, transposed: bool = False
+    x: tf.Tensor,
+    matrix: Any,
+    bias: tf.Tensor | None,
+    limit: tf.Variable | None,
+    *,
+    transposed: bool = False,
 ) -> tf.Tensor:
     """`x W + b` for x [..., n], in two dimensions, where converters fuse it whatever its shape."""
     if x.shape.rank > 2:
-        rows = affine(tf.reshape(x, [-1, x.shape[-1]]), kernel, bias, transposed=transposed)
+        rows = affine(tf.reshape(x, [-1, x.shape[-1]]), matrix, bias, limit, transposed=transposed)
         return reshaped(rows, [*shape_of(x)[:-1], shape_of(rows)[-1]])
-    y = tf.matmul(x, kernel, transpose_b=transposed)
+    y = arithmetic().product(x, matrix, limit, transposed)
     return y if bias is None else tf.nn.bias_add(y, bias)
 
 
 class Linear(keras.layers.Layer):
-    """`x W + b` over the last axis."""
+    """`x W + b` over the last axis.
+
+    Unless it is `ranged`, or is called with a `limit`, its input is never quantised.
+    """
 
     def __init__(
-        self, units: int, *, use_bias: bool = True, init_range: float = 0.0, **kwargs: Any
+        self,
+        units: int,
+        *,
+        use_bias: bool = True,
+        init_range: float = 0.0,
+        ranged: bool = True,
+        **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self.units, self.use_bias, self.init_range = units, use_bias, init_range
+        self.range = input_range(self) if ranged else None
 
     def build(self, input_shape: tf.TensorShape) -> None:
         width = input_shape[-1]
@@ -42,5 +63,6 @@ class Linear(keras.layers.Layer):
             self.bias = self.add_weight("bias", [self.units], initializer="zeros")
         self.built = True
 
-    def call(self, x: tf.Tensor) -> tf.Tensor:
-        return affine(x, self.kernel, self.bias if self.use_bias else None)
+    def call(self, x: tf.Tensor, limit: tf.Variable | None = None) -> tf.Tensor:
+        kernel, bias = arithmetic().matrix(self.kernel), self.bias if self.use_bias else None
+        return affine(x, kernel, bias, self.range if limit is None else limit)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import tensorflow as tf
 import tf_keras as keras
 
+from gnmt_tf.layers.arithmetic import arithmetic
 from gnmt_tf.layers.linear import Linear
 from gnmt_tf.layers.ranges import Clip
 
@@ -30,7 +31,7 @@ class ClippedLSTMCell(keras.layers.Layer):
         self.units = self.output_size = units
         self.state_size = [units, units]
         self.project = Linear(4 * units, init_range=init_range)
-        self.recur = Linear(4 * units, use_bias=False, init_range=init_range)
+        self.recur = Linear(4 * units, use_bias=False, init_range=init_range, ranged=False)
         self.clip = Clip(clip)
 
     def build(self, input_shape: tf.TensorShape) -> None:
@@ -44,9 +45,11 @@ class ClippedLSTMCell(keras.layers.Layer):
 
     def advance(self, projected: tf.Tensor, state: LSTMState) -> LSTMState:
         """One step, given `project(x)`, which a caller can compute for all steps at once."""
-        i, f, o, g = _gates(projected + self.recur(state.m))
-        c = self.clip(state.c * tf.sigmoid(f) + tf.tanh(g) * tf.sigmoid(i))
-        return LSTMState(c, c * tf.sigmoid(o))
+        held, delta = arithmetic().held, arithmetic().read(self.clip.delta)
+        *gates, g = _gates(projected + self.recur(state.m, limit=delta))
+        i, f, o = (held(tf.sigmoid(gate), 1.0) for gate in gates)
+        c = self.clip(state.c * f + held(tf.tanh(g), 1.0) * i)
+        return LSTMState(c, held(c * o, delta))
 
     def zero_state(self, rows: int | tf.Tensor) -> LSTMState:
         """The state before the first step."""

@@ -5,6 +5,8 @@ from typing import Any
 import tensorflow as tf
 import tf_keras as keras
 
+from gnmt_tf.layers.arithmetic import arithmetic
+
 
 class Clip(keras.layers.Layer):
     """Holds values within +-delta (eq. 10). delta is a weight, so that training can lower it."""
@@ -16,7 +18,8 @@ class Clip(keras.layers.Layer):
         )
 
     def call(self, x: tf.Tensor) -> tf.Tensor:
-        return tf.clip_by_value(x, -self.delta, self.delta)
+        delta = arithmetic().read(self.delta)
+        return arithmetic().held(tf.clip_by_value(x, -delta, delta), delta)
 
 
 def normalize(x: tf.Tensor) -> tf.Tensor:

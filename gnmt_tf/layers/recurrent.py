@@ -35,7 +35,8 @@ class Recurrent(keras.layers.Layer):
             return t + 1, state, outputs.write(t, state.m)
 
         start = (0, state or self.cell.zero_state(batch), outputs)
-        *_, outputs = tf.while_loop(lambda t, *_: t < steps, step, start)
+        bound = None if tf.is_tensor(steps) else steps  # XLA needs one to take the gradient
+        *_, outputs = tf.while_loop(lambda t, *_: t < steps, step, start, maximum_iterations=bound)
         return tf.transpose(outputs.stack(), [1, 0, 2])
 
 

@@ -1,5 +1,6 @@
 """One level of a residual stack."""
 
+import contextlib
 from typing import Any
 
 import tensorflow as tf
@@ -11,11 +12,16 @@ from gnmt_tf.layers.ranges import Clip, normalize
 from gnmt_tf.layers.recurrent import Bidirectional, Recurrent
 
 
+def placed(device: str) -> contextlib.AbstractContextManager[Any]:
+    """`tf.device`, but an empty name leaves the caller's choice in force."""
+    return tf.device(device) if device else contextlib.nullcontext()
+
+
 class Residual(keras.layers.Layer):
     """Wraps a recurrent layer as `clip(layer(x) + x)` (eq. 6 and 10).
 
     A context joins the layer's input but not the sum. With `skip` off there is no sum, as in the
-    paper's two lowest layers.
+    paper's two lowest layers. A `device` holds its weights and runs its whole sequences.
     """
 
     def __init__(
@@ -26,10 +32,12 @@ class Residual(keras.layers.Layer):
         clip: float = 1.0,
         normalized: bool = False,
         dropout: float = 0.0,
+        device: str = "",
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self.layer, self.skip, self.normalized = layer, skip, normalized
+        self.device = device
         self.clip = Clip(clip)
         self.dropout = Dropout(dropout)
 
@@ -41,8 +49,9 @@ class Residual(keras.layers.Layer):
         **layer_arguments: Any,
     ) -> tf.Tensor:
         """Whole sequences, [batch, time, width]."""
-        m = self.layer(self._input(x, context), **layer_arguments)
-        return self._output(x, self.dropout(m, training=training))
+        with placed(self.device):
+            m = self.layer(self._input(x, context), **layer_arguments)
+            return self._output(x, self.dropout(m, training=training))
 
     def step(
         self, x: tf.Tensor, state: LSTMState, context: tf.Tensor | None = None

@@ -6,8 +6,9 @@ import numpy as np
 import tensorflow as tf
 import tf_keras as keras
 
+from gnmt_tf.layers.arithmetic import arithmetic
 from gnmt_tf.layers.embedding import Embedding
-from gnmt_tf.layers.linear import affine
+from gnmt_tf.layers.linear import affine, input_range
 from gnmt_tf.layers.rows import Rows
 from gnmt_tf.text.vocabulary import PAD
 
@@ -24,8 +25,8 @@ class Listed(NamedTuple):
 class Outputs(NamedTuple):
     """The layer's weights for some ids."""
 
-    vectors: tf.Tensor
-    """[n, units]"""
+    vectors: Any
+    """[n, units], as the arithmetic holds a matrix."""
     bias: tf.Tensor
 
 
@@ -47,10 +48,11 @@ class SoftmaxLayer(keras.layers.Layer):
         super().__init__(**kwargs)
         self.embedding, self.clip = embedding, clip
         self.bias = self.add_weight("bias", embedding.table.shape[:1], initializer="zeros")
+        self.range = input_range(self)
 
     def outputs(self, ids: tf.Tensor | np.ndarray) -> Outputs:
         """Look up ids [n]."""
-        return Outputs(tf.gather(self.embedding.vectors, ids), tf.gather(self.bias, ids))
+        return Outputs(arithmetic().matrix(self.embedding.table, ids), tf.gather(self.bias, ids))
 
     def own_outputs(self, ids: tf.Tensor) -> OwnOutputs:
         """Look up ids [batch, n] once, for use at every step."""
@@ -60,8 +62,8 @@ class SoftmaxLayer(keras.layers.Layer):
 
     def call(self, x: tf.Tensor, among: Outputs | None = None) -> tf.Tensor:
         """The logits of every id, or of those `among`."""
-        vectors, bias = among or (self.embedding.vectors, self.bias)
-        return self._clipped(affine(x, vectors, bias, transposed=True))
+        vectors, bias = among or (arithmetic().matrix(self.embedding.table), self.bias)
+        return self._clipped(affine(x, vectors, bias, self.range, transposed=True))
 
     def own_logits(self, x: tf.Tensor, own: OwnOutputs, rows: Rows) -> tf.Tensor:
         """For each row of `x`, the logits of its source's own ids."""

@@ -1,5 +1,6 @@
 """Google's neural machine translation network (Wu et al. 2016, section 3)."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import tensorflow as tf
@@ -17,7 +18,7 @@ from gnmt_tf.layers.recurrent import Bidirectional, Recurrent
 from gnmt_tf.layers.residual import Residual
 from gnmt_tf.layers.rows import Rows
 from gnmt_tf.layers.softmax import Listed, Outputs, OwnOutputs, SoftmaxLayer
-from gnmt_tf.shapes import shape_of
+from gnmt_tf.shapes import gathered, shape_of
 from gnmt_tf.text.vocabulary import EOS, PAD
 
 
@@ -31,11 +32,8 @@ class Encoded(NamedTuple):
 
     def take(self, sources: tf.Tensor) -> "Encoded":
         """The part that belongs to the sources with these numbers."""
-
-        def taken(tensors: Any) -> Any:
-            return tensors and tf.nest.map_structure(lambda x: tf.gather(x, sources), tensors)
-
-        return Encoded(taken(self.memory), self.common, taken(self.own))
+        own = self.own and gathered(self.own, sources)
+        return Encoded(gathered(self.memory, sources), self.common, own)
 
 
 class DecoderState(NamedTuple):
@@ -50,11 +48,19 @@ class GNMT(keras.Model):
     """Two residual LSTM stacks, with attention from the decoder's bottom to the encoder's top.
 
     Ids are int32 [batch, time], padded at the end with `PAD`. Sources end with `EOS`.
+    Given `devices`, each stack's layers take them in turn, and training shards the softmax.
     """
 
-    def __init__(self, settings: ModelSettings, vocabulary_size: int, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        settings: ModelSettings,
+        vocabulary_size: int,
+        devices: Sequence[str] = (),
+        **kwargs: Any,
+    ) -> None:
         super().__init__(**kwargs)
         self.settings, self.vocabulary_size = settings, vocabulary_size
+        self.devices = tuple(devices) or ("",)
         units, init_range = settings.units, settings.init_range
 
         def table() -> Embedding:
@@ -95,6 +101,7 @@ class GNMT(keras.Model):
                 clip=self.settings.clip,
                 normalized=self.settings.normalize,
                 dropout=self.settings.dropout,
+                device=self.devices[(level - 1) % len(self.devices)],
             )
             for level, layer in enumerate([bottom, *above], start=1)
         ]
@@ -155,10 +162,16 @@ class GNMT(keras.Model):
         return logits, DecoderState(tuple(states), carried), weights
 
     def teacher_force(
-        self, source: tf.Tensor, previous: tf.Tensor, training: bool = False
+        self, source: tf.Tensor, previous: tf.Tensor, training: bool = False, copies: int = 1
     ) -> tf.Tensor:
-        """What `softmax` takes, [batch, time, units], for all steps at once, layer by layer."""
+        """What `softmax` takes, [batch, time, units], for all steps at once, layer by layer.
+
+        `previous` has `copies` rows for each source.
+        """
         encoded, state = self.encode(source, training=training)
+        if copies > 1:
+            owners = tf.range(shape_of(previous)[0]) // copies
+            encoded, state = encoded.take(owners), gathered(state, owners)
         x = self._embed(self.target_embedding, previous, training)
         x = self.decoder[0](x, state=state.layers[0], training=training)
         query = tf.concat([state.query[0][:, None], x[:, :-1]], axis=1) if state.query else x

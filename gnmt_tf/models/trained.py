@@ -27,6 +27,11 @@ class TrainedModel:
     training: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     """The step and the dev BLEU of these weights."""
 
+    @property
+    def quantized(self) -> bool:
+        """Whether its last steps were trained in 8 bits."""
+        return bool(self.training.get("quantized"))
+
     @classmethod
     def restore(
         cls, metadata: Mapping[str, Any], codec: Codec, values: Mapping[str, np.ndarray]

@@ -8,6 +8,8 @@ import tf_keras as keras
 
 from gnmt_tf.errors import UserError
 
+_RANGE = "/range"
+
 
 def named_weights(model: keras.Model) -> dict[str, tf.Variable]:
     """Each weight under its attribute path, such as `encoder/1/layer/cell/recur/kernel`."""
@@ -15,12 +17,22 @@ def named_weights(model: keras.Model) -> dict[str, tf.Variable]:
     return {path.replace(".", "/"): weight for path, weight in model.get_weight_paths().items()}
 
 
+def input_ranges(model: keras.Model) -> dict[str, tf.Variable]:
+    """The weights that bound the products' inputs in 8 bits."""
+    return {name: w for name, w in named_weights(model).items() if name.endswith(_RANGE)}
+
+
+def values_of(variables: Mapping[str, tf.Variable]) -> dict[str, np.ndarray]:
+    """What `assign` takes."""
+    return {name: variable.numpy() for name, variable in variables.items()}
+
+
 def assign(variables: Mapping[str, tf.Variable], values: Mapping[str, np.ndarray]) -> None:
-    """Set every variable from `values`, or refuse."""
+    """Set every variable from `values`, or refuse. Weights from float training have no ranges."""
     for name, variable in variables.items():
-        if name not in values:
+        value = values.get(name, np.zeros((), np.float32) if name.endswith(_RANGE) else None)
+        if value is None:
             raise UserError(f"the stored weights lack {name}")
-        value = values[name]
         if value.shape != variable.shape:
             raise UserError(f"the stored {name} has shape {value.shape}, not {variable.shape}")
         variable.assign(value)

@@ -9,7 +9,7 @@ from gnmt_tf import native
 from gnmt_tf.errors import UserError
 from gnmt_tf.folder import ModelFolder
 from gnmt_tf.limits import MAX_ROW_BYTES, Status
-from gnmt_tf.runtime.translation import Translation
+from gnmt_tf.runtime.translation import Translation, translations
 
 _BATCH_BYTES = 300
 """Less text than this is quicker without the batch signature."""
@@ -50,12 +50,7 @@ class LiteWorker:
             lengths=np.array(list(map(len, texts)), np.int32),
         )
         written = np.split(out["translation"], np.cumsum(out["lengths"])[:-1])
-        return [
-            Translation(text.tobytes().decode(), score, Status(status))
-            for text, score, status in zip(
-                written, out["score"].tolist(), out["status"].tolist(), strict=True
-            )
-        ]
+        return translations(map(np.ndarray.tobytes, written), out["score"], out["status"])
 
     def alone(self, text: bytes) -> Translation:
         """By `translate`, called until the text is consumed."""

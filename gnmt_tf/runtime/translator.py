@@ -15,15 +15,18 @@ from gnmt_tf.runtime.translation import Translation
 if TYPE_CHECKING:
     from gnmt_tf.runtime.litert import LiteEngine
     from gnmt_tf.runtime.saved_model import SavedModelEngine
+    from gnmt_tf.runtime.xla import XlaEngine
 
 
 class Runtime(enum.StrEnum):
-    """Which of a model's two files does the work."""
+    """Which of a model's files does the work."""
 
     AUTO = "auto"
     """The .tflite, or the SavedModel for options that the .tflite cannot serve."""
     LITERT = "litert"
     SAVEDMODEL = "savedmodel"
+    XLA = "xla"
+    """The fixed-point model."""
 
 
 class Translator:
@@ -70,14 +73,23 @@ class Translator:
                 raise UserError(f"{name} must be from 1 to {MAX_BEAM}, not {value}")
         rows = [t if isinstance(t, bytes) else t.encode(errors="surrogatepass") for t in texts]
         beam = None if beam == self._beam else beam
-        plain = beam is None and n_best == 1
-        if plain and self._runtime != Runtime.SAVEDMODEL:
-            return self._lite.translate(rows)
-        if self._runtime == Runtime.LITERT:
+        if self._runtime == Runtime.SAVEDMODEL:
+            return self._saved_model.translate(rows, beam, n_best)
+        if beam is None and n_best == 1:
+            return (self._xla if self._runtime == Runtime.XLA else self._lite).translate(rows)
+        if self._runtime != Runtime.AUTO:
+            name = "fixed-point model" if self._runtime == Runtime.XLA else ".tflite"
             raise UserError(
-                f"the .tflite gives one translation at beam {self._beam}: use runtime auto"
+                f"the {name} gives one translation at beam {self._beam}: use runtime auto"
             )
         return self._saved_model.translate(rows, beam, n_best)
+
+    @functools.cached_property
+    def _xla(self) -> "XlaEngine":
+        native.start_tensorflow()
+        from gnmt_tf.runtime.xla import XlaEngine
+
+        return XlaEngine(self.folder)
 
     @functools.cached_property
     def _lite(self) -> "LiteEngine":

@@ -10,9 +10,9 @@ import tensorflow as tf
 from gnmt_tf.config import SearchSettings
 from gnmt_tf.layers.rows import Rows
 from gnmt_tf.search.decoder import Decoder, Memory
-from gnmt_tf.search.penalties import coverage_penalty, length_penalty, no_coverage
+from gnmt_tf.search.penalties import coverage_penalty, length_limit, length_penalty, no_coverage
 from gnmt_tf.search.shortlist import Shortlist
-from gnmt_tf.shapes import loop, reshaped, shape_of
+from gnmt_tf.shapes import gathered, loop, reshaped, shape_of
 from gnmt_tf.text.arrays import find
 from gnmt_tf.text.codec import Codec
 from gnmt_tf.text.vocabulary import BOS, EOS, FIRST_BYTE, PAD
@@ -92,7 +92,7 @@ class BeamSearch:
     """A beam size decided at run time, in place of the settings'."""
     n_best: int | tf.Tensor = 1
     fixed_shapes: bool = False
-    """Compute dead hypotheses too. LiteRT then plans the loop once, which suits one sentence."""
+    """Compute dead hypotheses too. XLA needs that, and LiteRT then plans the loop only once."""
 
     @classmethod
     def of(cls, model: Decoder, settings: SearchSettings, codec: Codec) -> Self:
@@ -113,18 +113,15 @@ class BeamSearch:
                 lambda at: self._step(at, given),
                 start,
             )
-            time, finished = end.time, end.finished
-        else:
-            time, finished = self._search_shrinking(given, start)
+            return end.finished
+        time, finished = self._search_shrinking(given, start)
         return Hypotheses(finished.ids[:, :, :time], finished.scores)
 
     def _start(self, source: tf.Tensor) -> tuple[_Given, _Progress]:
         batch, size = shape_of(source)[0], self._size
         padding = tf.equal(source, PAD)
         lengths = tf.reduce_sum(1 - tf.cast(padding, tf.float32), axis=1, keepdims=True)
-        limits = tf.cast(lengths * self.settings.length_ratio, tf.int32)
-        limits = tf.maximum(limits + self.settings.length_slack, 1)
-        most = tf.reduce_max(limits)
+        limits, most = (length_limit(n, self.settings) for n in (lengths, shape_of(source)[1]))
 
         listed = self.shortlist(source) if self.shortlist else None
         memory, state = self.model.encode(source, listed)
@@ -135,7 +132,7 @@ class BeamSearch:
         origins = tf.tile(tf.range(batch)[:, None], [1, size])
         if self.fixed_shapes:
             rows = Rows.every(batch, size)
-            state, origins = _gather(state, rows.pack(origins)), rows.numbers
+            state, origins = gathered(state, rows.pack(origins)), rows.numbers
         only_first = tf.cast(tf.range(size) > 0, tf.float32) * DEAD
         covered = no_coverage(padding if self.settings.beta else padding[:, :1])
         beam = _Beam(
@@ -169,13 +166,13 @@ class BeamSearch:
             places = tf.maximum(places, tf.scatter_nd(sources[:, None], added, tf.shape(places)))
             results = Hypotheses(*(tf.concat(x, 0) for x in zip(results, at.finished, strict=True)))
             left = find(searching(at))
-            at = at._replace(beam=_gather(at.beam, left), finished=_gather(at.finished, left))
+            at = at._replace(beam=gathered(at.beam, left), finished=gathered(at.finished, left))
             return tf.gather(sources, left), at, results, places
 
         sources = tf.range(shape_of(given.limits)[0])
         carried = (sources, start, start.finished, sources)
         _, end, results, places = loop(lambda c: tf.size(c[0]) > 0, one_round, carried, ragged=True)
-        return end.time, _gather(results, places)
+        return end.time, gathered(results, places)
 
     def _step(self, at: _Progress, given: _Given) -> _Progress:
         settings, length = self.settings, at.time + 1
@@ -202,7 +199,7 @@ class BeamSearch:
         beam, size = at.beam, self._size
         batch = shape_of(beam.last)[0]
         rows = Rows.every(batch, size) if self.fixed_shapes else Rows.where(beam.log_probs > ALIVE)
-        last, state = rows.pack(beam.last), _gather(at.state, rows.pack(beam.origins))
+        last, state = rows.pack(beam.last), gathered(at.state, rows.pack(beam.origins))
         logits, state, attention = self.model.step(last, state, given.memory, rows)
         log_probs, columns = map(rows.spread, self._candidates(logits, last))
 
@@ -247,7 +244,3 @@ class BeamSearch:
             floor = tf.reduce_max(log_probs, axis=1, keepdims=True) - margin
             log_probs = tf.where(log_probs < floor, DEAD, log_probs)
         return log_probs, columns
-
-
-def _gather(nest: Any, indices: tf.Tensor) -> Any:
-    return tf.nest.map_structure(lambda x: tf.gather(x, indices), nest)

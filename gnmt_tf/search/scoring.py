@@ -30,13 +30,9 @@ def score(model: Decoder, settings: SearchSettings, source: tf.Tensor, target: t
 
     def step(t: tf.Tensor, state: Any, total: tf.Tensor, coverage: tf.Tensor) -> tuple[Any, ...]:
         logits, state, attention = model.step(previous[:, t], state, memory, rows)
-        losses = tf.nn.sparse_softmax_cross_entropy_with_logits(target[:, t], logits)
-        return (
-            t + 1,
-            state,
-            total - real[:, t] * losses,
-            coverage + real[:, t, None] * attention[:, 0],
-        )
+        log_probs = tf.gather(tf.nn.log_softmax(logits), target[:, t], batch_dims=1)
+        covered = tf.expand_dims(real[:, t], 1) * tf.squeeze(attention, 1)
+        return t + 1, state, total + real[:, t] * log_probs, coverage + covered
 
     start = (0, state, tf.zeros_like(real[:, 0]), no_coverage(tf.equal(source, PAD)))
     *_, log_probs, coverage = tf.while_loop(lambda t, *_: t < tf.shape(target)[1], step, start)

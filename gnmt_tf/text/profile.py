@@ -50,6 +50,16 @@ class Profile:
             longest=max(int(np.quantile(source_lengths, 0.999, method="higher")), 16),
         )
 
+    def joined(self, other: "Profile") -> Self:
+        """For a model that has gone on to learn from `other`'s corpus."""
+        return dataclasses.replace(
+            self,
+            alphabet="".join(sorted({*self.alphabet, *other.alphabet})),
+            abbreviations=tuple(sorted({*self.abbreviations, *other.abbreviations})),
+            spaced_target=other.spaced_target,
+            longest=max(self.longest, other.longest),
+        )
+
 
 def _abbreviations(text: str) -> tuple[str, ...]:
     """Short words that mostly come with a full stop that more text follows."""

@@ -5,50 +5,64 @@ from collections.abc import Callable
 import tensorflow as tf
 
 from gnmt_tf.config import TrainingSettings
+from gnmt_tf.layers.residual import placed
 from gnmt_tf.models.gnmt import GNMT
 from gnmt_tf.text.vocabulary import BOS, PAD
 
 
-def cross_entropy(
-    model: GNMT, source: tf.Tensor, target: tf.Tensor, settings: TrainingSettings, seed: tf.Tensor
+def piece_losses(
+    model: GNMT,
+    source: tf.Tensor,
+    target: tf.Tensor,
+    settings: TrainingSettings,
+    seed: tf.Tensor,
+    copies: int = 1,
 ) -> tf.Tensor:
-    """The label-smoothed loss, summed over the target's pieces. `seed` is int [2]."""
+    """The label-smoothed -log P of each piece of `target`, and 0 for its padding.
+
+    `seed` is int [2]. `target` has `copies` rows for each source.
+    """
     previous = tf.pad(target[:, :-1], [[0, 0], [1, 0]], constant_values=BOS)
-    features = model.teacher_force(source, previous, training=True)
+    features = model.teacher_force(source, previous, training=True, copies=copies)
     features, labels = tf.reshape(features, [-1, features.shape[-1]]), tf.reshape(target, [-1])
-    real = tf.cast(tf.not_equal(labels, PAD), tf.float32)
+    ids, log_weights = tf.range(model.vocabulary_size), tf.zeros([model.vocabulary_size])
     if 0 < settings.softmax_samples < model.vocabulary_size:
         ids, labels, log_weights = _sample(labels, model.vocabulary_size, settings, seed)
-        logits = tf.nn.bias_add(
-            model.softmax(features, among=model.softmax.outputs(ids)), log_weights
-        )
-    else:
-        logits = model.softmax(features)
-    return _smoothed_loss(logits, labels, real, settings.label_smoothing)
+
+    # Each device takes every nth class, and sends back three numbers for each piece.
+    shards, n = [], len(model.devices)
+    for first, device in enumerate(model.devices):
+        with placed(device):
+            logits = model.softmax(features, among=model.softmax.outputs(ids[first::n]))
+            logits = tf.nn.bias_add(logits, log_weights[first::n])
+            here = tf.equal(labels % n, first)
+            log_total, picked, total = _summary(logits, tf.where(here, labels // n, 0))
+            shards.append(tf.stack([log_total, tf.where(here, picked, 0.0), total]))
+    log_totals, picked, totals = tf.unstack(tf.stack(shards, axis=2))
+    mean = tf.reduce_sum(totals, 1) / tf.cast(tf.size(ids), tf.float32)
+    smoothing = settings.label_smoothing
+    wanted = (1 - smoothing) * tf.reduce_sum(picked, 1) + smoothing * mean
+    losses = tf.reshape(tf.reduce_logsumexp(log_totals, 1) - wanted, tf.shape(target))
+    return losses * tf.cast(tf.not_equal(target, PAD), tf.float32)
 
 
-def _smoothed_loss(
-    logits: tf.Tensor, labels: tf.Tensor, weights: tf.Tensor, smoothing: float
-) -> tf.Tensor:
-    """The weighted sum over rows. TensorFlow's fused op takes three times as long on a CPU."""
+def _summary(logits: tf.Tensor, labels: tf.Tensor) -> list[tf.Tensor]:
+    """Each row's log-sum-exp, label's logit and sum. TensorFlow's fused loss is thrice as slow."""
     places = tf.stack([tf.range(tf.size(labels)), labels], axis=1)
-    floor = smoothing / tf.cast(tf.shape(logits)[1], tf.float32)
 
     @tf.custom_gradient
-    def loss(logits: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], tf.Tensor]]:
+    def summary(logits: tf.Tensor) -> tuple[list[tf.Tensor], Callable[..., tf.Tensor]]:
         probs = tf.nn.softmax(logits)
         # The likeliest class's probability cannot underflow, so it gives a safe normaliser.
         log_total = tf.reduce_max(logits, 1) - tf.math.log(tf.reduce_max(probs, 1))
-        wanted = (1 - smoothing) * tf.gather_nd(logits, places) + floor * tf.reduce_sum(logits, 1)
 
-        def gradient(upstream: tf.Tensor) -> tf.Tensor:
-            peaks = tf.fill(tf.shape(labels), 1 - smoothing)
-            errors = tf.tensor_scatter_nd_sub(probs - floor, places, peaks)
-            return errors * (upstream * weights)[:, None]
+        def gradient(of_log_total: tf.Tensor, of_label: tf.Tensor, of_sum: tf.Tensor) -> tf.Tensor:
+            everywhere = probs * of_log_total[:, None] + of_sum[:, None]
+            return tf.tensor_scatter_nd_add(everywhere, places, of_label)
 
-        return tf.reduce_sum((log_total - wanted) * weights), gradient
+        return [log_total, tf.gather_nd(logits, places), tf.reduce_sum(logits, 1)], gradient
 
-    return loss(logits)
+    return list(summary(logits))
 
 
 def _sample(

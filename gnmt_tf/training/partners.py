@@ -2,6 +2,7 @@
 
 import numpy as np
 import scipy.sparse
+from more_itertools import interleave_longest
 
 from gnmt_tf.text.codec import ALWAYS_LISTED, Partners
 from gnmt_tf.text.vocabulary import PAD
@@ -14,8 +15,11 @@ _SAMPLE_PAIRS = 300_000
 _CHUNK_PAIRS = 20_000
 
 
-def learn_partners(dataset: Dataset, size: int) -> Partners:
-    """The target pieces by frequency, and those that each source piece makes most likelier."""
+def learn_partners(dataset: Dataset, size: int, base: Partners | None = None) -> Partners:
+    """The target pieces by frequency, and those that each source piece makes most likelier.
+
+    What a `base` lists from an earlier corpus stays in the running.
+    """
     pairs = np.arange(len(dataset))[:: -(-len(dataset) // _SAMPLE_PAIRS)]
     together = scipy.sparse.csr_array((size, size), dtype=np.float32)
     seen, counts = np.zeros(size), np.zeros(size)
@@ -27,6 +31,9 @@ def learn_partners(dataset: Dataset, size: int) -> Partners:
         seen += sources.sum(axis=0)
         counts += targets.sum(axis=0)
     common = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+    if base:
+        in_turns = interleave_longest(base.common[ALWAYS_LISTED:], common)
+        common = np.array(list(dict.fromkeys([*base.common[:ALWAYS_LISTED], *in_turns])), int)
     chance = counts / len(pairs)
     chance[common[:ALWAYS_LISTED]] = 1
     table = np.full((size, _PARTNERS), PAD, np.uint16)
@@ -35,10 +42,20 @@ def learn_partners(dataset: Dataset, size: int) -> Partners:
         row = slice(*together.indptr[piece : piece + 2])
         ids = together.indices[row]
         gains = together.data[row] / (seen[piece] + _DOUBT) - chance[ids]
+        if base:
+            ids, gains = _joined(ids, gains, base.table[piece], (base.weights[piece] / 254) ** 2)
         best = np.argsort(-gains, kind="stable")[: min(_PARTNERS, np.count_nonzero(gains > 0))]
         table[piece, : len(best)] = ids[best]
         weights[piece, : len(best)] = np.ceil(254 * np.sqrt(gains[best]))
     return Partners(common.astype(np.uint16), table, weights)
+
+
+def _joined(*lists: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Two pairs of ids and gains as one, with each id's larger gain."""
+    ids, gains = np.concatenate(lists[::2]), np.concatenate(lists[1::2])
+    order = np.argsort(-gains, kind="stable")
+    ids, first = np.unique(ids[order], return_index=True)
+    return ids, gains[order][first]
 
 
 def _holds(ids: np.ndarray, size: int) -> scipy.sparse.csr_array:

@@ -36,8 +36,10 @@ class Prepared:
         self.dev: list[Pair] = json.loads((folder / "dev.json").read_bytes())
 
 
-def prepare(folder: Path, spool: Spool, dev: list[Pair], settings: Settings) -> None:
-    """Create `folder` for `Prepared` to read."""
+def prepare(
+    folder: Path, spool: Spool, dev: list[Pair], settings: Settings, base: Codec | None = None
+) -> None:
+    """Create `folder` for `Prepared` to read. A `base` keeps its vocabulary and all it knows."""
     sample = list(spool.pairs(_SAMPLE_BYTES / spool.size))
     style = HouseStyle.learn([target for _, target in sample])
 
@@ -45,8 +47,10 @@ def prepare(folder: Path, spool: Spool, dev: list[Pair], settings: Settings) -> 
         return clean(pair[0]), style(pair[1])
 
     sample = list(map(styled, sample))
-    vocabulary = Vocabulary.learn(sample, settings.text.vocabulary_size)
-    log.info("learned a vocabulary of %d pieces", len(vocabulary))
+    vocabulary = (
+        base.vocabulary if base else Vocabulary.learn(sample, settings.text.vocabulary_size)
+    )
+    log.info("%s a vocabulary of %d pieces", "kept" if base else "learned", len(vocabulary))
     pairs: Iterator[Pair] = filter(all, map(styled, spool.pairs()))
     if settings.text.augment:
         pairs = Augmenter(Lexicon(sample, vocabulary), settings.training.seed)(pairs)
@@ -61,5 +65,6 @@ def prepare(folder: Path, spool: Spool, dev: list[Pair], settings: Settings) -> 
         log.info("dropped %d pairs longer than max_pieces=%d", too_long, most)
     dataset = Dataset(folder)
     profile = Profile.learn(sample, vocabulary, dataset.source_lengths)
-    Codec(vocabulary, profile, learn_partners(dataset, len(vocabulary))).write(folder)
+    partners = learn_partners(dataset, len(vocabulary), base.partners if base else None)
+    Codec(vocabulary, base.profile.joined(profile) if base else profile, partners).write(folder)
     (folder / "dev.json").write_text(json.dumps(dev), "utf-8")

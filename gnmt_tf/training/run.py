@@ -5,6 +5,8 @@ data/             the vocabulary, the tokenised corpus and the dev set
 checkpoint.npz    the latest weights, the optimiser's state and the position
 best.npz          the weights with the best dev BLEU
 log.jsonl         a line for each evaluation
+tensorboard/      curves and sample translations
+snapshots/        the weights of the last evaluations, if they are to be averaged
 model/1/          the exported model
 """
 
@@ -17,17 +19,20 @@ from typing import Any
 
 import filelock
 
-from gnmt_tf import atomic
+from gnmt_tf import atomic, checkpoints
 from gnmt_tf.config import Settings
 from gnmt_tf.errors import UserError
-from gnmt_tf.folder import RUN_MODELS, read_versioned, write_versioned
+from gnmt_tf.folder import RUN_BEST, RUN_MODELS, read_versioned, write_versioned
 from gnmt_tf.models.trained import TrainedModel
 from gnmt_tf.text.codec import Codec
-from gnmt_tf.training import checkpoints
 
-_BUDGET = ("minutes", "steps", "epochs")
+_FREE = ("minutes", "steps", "epochs", "patience", "accumulate", "precision", "xla")
+"""What may change when a run is resumed: its budget, and what suits a device."""
 _LOCK = "run.lock"
-_REVISED_SINCE_FORMAT_1 = ("dropout_epochs", "shortlist", "threshold")
+_REVISED_SINCE_FORMAT_1 = (
+    *("clip", "initial_clip", "logit_clip", "embedding_scale", "dropout_epochs", "quantize"),
+    *("sgd_after", "halvings", "shortlist", "threshold"),
+)
 """Format 1 did not store its preset, of which these values have since changed."""
 
 
@@ -55,12 +60,22 @@ class Run:
     @property
     def best(self) -> Path:
         """What gets exported."""
-        return self.path / "best.npz"
+        return self.path / RUN_BEST
 
     @property
     def log(self) -> Path:
         """The evaluations."""
         return self.path / "log.jsonl"
+
+    @property
+    def tensorboard(self) -> Path:
+        """Event files."""
+        return self.path / "tensorboard"
+
+    @property
+    def snapshots(self) -> Path:
+        """What gets averaged."""
+        return self.path / "snapshots"
 
     @property
     def models(self) -> Path:
@@ -80,7 +95,7 @@ class Run:
         except filelock.Timeout:
             raise UserError(f"another process is training in {self.path}") from None
         with lock:
-            for folder in (self.path, self.models):
+            for folder in (self.path, self.models, self.snapshots):
                 for leftover in folder.glob(f"{atomic.STAGING_PREFIX}*"):
                     shutil.rmtree(leftover)
             yield
@@ -90,9 +105,8 @@ class Run:
         """Whether there is training to lose."""
         return self.checkpoint.exists() or self.best.exists()
 
-    def preset(self, name: str) -> Settings:
-        """The preset as it was when the run started, so that a run outlasts an upgrade."""
-        today = Settings.from_preset(name)
+    def defaults(self, name: str, today: Settings) -> Settings:
+        """The named preset as it was when the run started, so that a run outlasts an upgrade."""
         if not self.started:
             return today
         before = self._facts()
@@ -102,16 +116,20 @@ class Run:
 
     def _facts(self) -> dict[str, Any]:
         # A setting's default is what the releases without that setting did.
-        return Settings().flat() | read_versioned(self.description)
+        return Settings().flat() | {"starting model": None} | read_versioned(self.description)
 
     def begin(self, facts: Mapping[str, Any]) -> None:
-        """Record what the run is made of. Once it has trained, only its budget may change."""
+        """Record what the run is made of. Once it has trained, little of that may change."""
         if self.started:
             before = self._facts()
             for key, value in facts.items():
-                if key not in _BUDGET and before.get(key, value) != value:
+                if key not in _FREE and before.get(key, value) != value:
                     change = f"{key} {before[key]}, not {value}"
-                    change = f"another {key}" if key in ("corpus", "dev set") else change
+                    change = (
+                        f"another {key}"
+                        if key in ("corpus", "dev set", "starting model")
+                        else change
+                    )
                     raise UserError(f"{self.path} was started with {change}: use a new folder")
         elif self.data.exists():
             shutil.rmtree(self.data)

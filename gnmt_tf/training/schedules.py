@@ -1,5 +1,6 @@
 """What changes over a run, as functions of its progress from 0 to 1."""
 
+import math
 from typing import Any, NamedTuple
 
 from gnmt_tf.config import Settings, TrainingSettings
@@ -14,24 +15,41 @@ class Scheduled(NamedTuple):
     """The share of the model's dropout rate that applies."""
 
 
+class Phase(NamedTuple):
+    """What makes a step a different graph."""
+
+    sgd: bool = False
+    quantized: bool = False
+
+
 def progress(settings: TrainingSettings, *, steps: float, seconds: float, epochs: float) -> float:
     """The share of the run's budget that has been used."""
     limits = [(steps, settings.steps), (seconds, 60 * settings.minutes)]
     return max((used / limit for used, limit in limits if limit), default=epochs / settings.epochs)
 
 
-def scheduled(settings: Settings, done: float, epochs: float) -> Scheduled:
-    """The values once this share of the run, and this many passes over the corpus, are done."""
+def phase(settings: TrainingSettings, done: float, step: int) -> Phase:
+    """The phase once this share of the run, and this many steps, are done."""
+    sgd = settings.optimizer == "sgd" or 0 < settings.sgd_after <= step
+    return Phase(sgd, settings.quantize > 0 and done >= 1 - settings.quantize)
+
+
+def scheduled(settings: Settings, done: float, epochs: float, step: int) -> Scheduled:
+    """The values once this share of the run, these passes over the corpus and steps are done."""
     recipe = settings.training
+    peak = recipe.sgd_rate if 0 < recipe.sgd_after <= step else recipe.learning_rate
     dropout = min(epochs / recipe.dropout_epochs, 1.0) ** 2 if recipe.dropout_epochs else 1.0
-    return Scheduled(_learning_rate(recipe, done), _delta(settings, done), dropout)
+    dropout = 0.0 if recipe.samples else dropout  # section 8.5
+    return Scheduled(peak * _share_of_peak(recipe, done), _delta(settings, done), dropout)
 
 
-def _learning_rate(settings: TrainingSettings, done: float) -> float:
-    """A linear rise, a plateau, and a linear fall to zero."""
+def _share_of_peak(settings: TrainingSettings, done: float) -> float:
+    """A linear rise, a plateau, and a fall."""
     rising = done / settings.warmup if settings.warmup else 1.0
-    falling = (1 - done) / settings.decay if settings.decay else 1.0
-    return settings.learning_rate * max(min(rising, falling, 1.0), 0.0)
+    falling = min(max((1 - done) / settings.decay, 0.0), 1.0) if settings.decay else 1.0
+    if settings.halvings:
+        falling = 0.5 ** math.ceil(settings.halvings * (1 - falling))
+    return min(rising, falling)
 
 
 def _delta(settings: Settings, done: float) -> float:

@@ -1,40 +1,61 @@
-"""One optimiser step, as a graph."""
+"""One optimiser step, as a graph, under whichever strategy's scope it was made in."""
+
+import dataclasses
+import functools
+from typing import Any
 
 import tensorflow as tf
 import tf_keras as keras
 
-from gnmt_tf import native
 from gnmt_tf.config import TrainingSettings
-from gnmt_tf.layers.dropout import seeded
 from gnmt_tf.layers.ranges import Clip
 from gnmt_tf.models.gnmt import GNMT
 from gnmt_tf.models.weights import named_weights
+from gnmt_tf.shapes import shape_of
+from gnmt_tf.text.vocabulary import EOS
+from gnmt_tf.training.arithmetic import follow_peaks
+from gnmt_tf.training.gradients import Gradients, Part, Sums
 from gnmt_tf.training.muon import Muon
-from gnmt_tf.training.objectives import cross_entropy
-from gnmt_tf.training.schedules import Scheduled
+from gnmt_tf.training.schedules import Phase, Scheduled
 
 _IDS = tf.TensorSpec([None, None], tf.int32)
 _FLOAT = tf.TensorSpec([], tf.float32)
-_NOW = Scheduled(_FLOAT, _FLOAT, _FLOAT)
-_OPTIMIZERS = {"adam": keras.optimizers.Adam, "muon": Muon}
+_SIGNATURE = [_IDS, _IDS, tf.TensorSpec([], tf.int32), Scheduled(_FLOAT, _FLOAT, _FLOAT)]
+_PLAIN = Phase()
 
 
 class TrainStep:
-    """A model with its optimiser. All randomness in a step follows from the step's number."""
+    """A model with its optimisers. All randomness in a step follows from the step's number.
 
-    def __init__(self, model: GNMT, settings: TrainingSettings, shards: int | None = None) -> None:
-        self.model, self.settings = model, settings
-        sharded = model.settings.narrow and not tf.config.list_logical_devices("GPU")
-        self._shards = shards or (native.batch_shards() if sharded else 1)
-        self.optimizer = _OPTIMIZERS[settings.optimizer](
-            beta_2=0.98, epsilon=1e-9, weight_decay=settings.weight_decay or None, jit_compile=False
-        )
-        self.optimizer.exclude_from_weight_decay(var_names=["bias"])
+    Replicas share out the rows of a batch, and each splits its own into `shards`.
+    """
+
+    def __init__(self, model: GNMT, settings: TrainingSettings, shards: int = 1) -> None:
+        if settings.precision == "auto":
+            settings = dataclasses.replace(settings, precision="float32")
+        if settings.xla:
+            settings = dataclasses.replace(settings, softmax_samples=0)
+        self.model, self.settings, self._shards = model, settings, shards
+        self._strategy = tf.distribute.get_strategy()
+        self._whole_step_compiles = settings.xla and not tf.distribute.has_strategy()
+        common: dict[str, Any] = {
+            "weight_decay": settings.weight_decay or None,
+            "jit_compile": False,
+        }
+        adaptive = Muon if settings.optimizer == "muon" else keras.optimizers.Adam
+        self.optimizer = adaptive(beta_2=0.98, epsilon=1e-9, **common)
+        self._sgd = keras.optimizers.SGD(**common)
+        for optimizer in (self.optimizer, self._sgd):
+            optimizer.exclude_from_weight_decay(var_names=["bias"])
         self.optimizer.build(model.trainable_weights)
+        if settings.sgd_after or settings.optimizer == "sgd":
+            self._sgd.build(model.trainable_weights)
+        self.graph = functools.cache(self._graph)
+        """The step of a phase, as a `tf.function` of what `arguments` returns."""
 
     @property
     def optimizer_state(self) -> dict[str, tf.Variable]:
-        """The optimiser's variables, named after the weights that they belong to."""
+        """The optimiser's variables, named after the weights that they belong to. SGD has none."""
         names = {id(weight): name for name, weight in named_weights(self.model).items()}
         iterations, *moments = self.optimizer.variables
         state = {"iterations": iterations}
@@ -43,40 +64,72 @@ class TrainStep:
             state[f"{names[id(weight)]}/v"] = moments[2 * index + 1]
         return state
 
-    @tf.function(input_signature=[_IDS, _IDS, tf.TensorSpec([], tf.int64), _NOW])
-    def __call__(
-        self, source: tf.Tensor, target: tf.Tensor, number: tf.Tensor, now: Scheduled
-    ) -> tuple[tf.Tensor, tf.Tensor]:
-        """Return the loss for each piece, and whether it was finite and so was applied."""
-        for layer in self.model.submodules:
-            if isinstance(layer, Clip):
-                layer.delta.assign(now.delta)
-        self.optimizer.learning_rate.assign(now.learning_rate)
+    @staticmethod
+    def arguments(source: Any, target: Any, number: int, now: Scheduled) -> tuple[Any, ...]:
+        """As tensors, so that no value causes a new trace."""
+        values = Scheduled(*(tf.constant(value, tf.float32) for value in now))
+        return *(tf.convert_to_tensor(x, tf.int32) for x in (source, target, number)), values
 
-        weights, shards = self.model.trainable_weights, self._shards
-        share = 1 / tf.math.count_nonzero(target, dtype=tf.float32)
-        seeds = tf.random.split(tf.stack([number, self.settings.seed]), shards)
-        parts = [
-            self._gradients(source[i::shards], target[i::shards], seeds[i], share, now.dropout)
-            for i in range(shards)
-        ]
-        loss, *gradients = map(tf.add_n, zip(*parts, strict=True))
-        gradients, norm = tf.clip_by_global_norm(gradients, self.settings.gradient_norm)
-        finite = tf.math.is_finite(norm)
-        if finite:
-            self.optimizer.apply_gradients(zip(gradients, weights, strict=True))
+    def __call__(
+        self, source: Any, target: Any, number: int, now: Scheduled, phase: Phase = _PLAIN
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        """Return the mean loss, and whether the gradient was finite and so was applied."""
+        loss, finite = self.graph(phase)(*self.arguments(source, target, number, now))
         return loss, finite
 
-    @tf.function(input_signature=[_IDS, _IDS, tf.TensorSpec([2], tf.int64), _FLOAT, _FLOAT])
-    def _gradients(
-        self,
-        source: tf.Tensor,
-        target: tf.Tensor,
-        seed: tf.Tensor,
-        share: tf.Tensor,
-        dropout: tf.Tensor,
-    ) -> list[tf.Tensor]:
-        """A shard's summed loss times `share`, then its gradient for each weight."""
-        with tf.GradientTape() as tape, seeded(self.model, seed, dropout):
-            loss = cross_entropy(self.model, source, target, self.settings, seed) * share
-        return [loss, *map(tf.convert_to_tensor, tape.gradient(loss, self.model.trainable_weights))]
+    def _graph(self, phase: Phase) -> Any:
+        optimizer = self._sgd if phase.sgd else self.optimizer
+        gradients = Gradients(self.model, self.settings, self._shards, phase.quantized)
+        parts = gradients.parts * self._strategy.num_replicas_in_sync
+
+        def on_replica(batch: Part, dropout: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+            replica = tf.distribute.get_replica_context()
+            rows = batch.share(replica.replica_id_in_sync_group, replica.num_replicas_in_sync)
+            sums = Sums(*replica.all_reduce("SUM", gradients(rows, dropout)))
+            pieces, sentences = (
+                tf.reduce_sum(tf.cast(ids > 0, tf.float32))
+                for ids in (batch.target, batch.target[:, 0])
+            )
+            count = sentences if self.settings.samples else pieces
+            peaks = [peak / parts for peak in sums.peaks]
+            finite = self._apply(
+                optimizer, sums.gradients, sentences if phase.sgd else count, peaks
+            )
+            return sums.loss / count, finite
+
+        def step(source: tf.Tensor, target: tf.Tensor, number: tf.Tensor, now: Scheduled) -> Any:
+            for layer in self.model.submodules:
+                if isinstance(layer, Clip):
+                    layer.delta.assign(now.delta)
+            optimizer.learning_rate.assign(now.learning_rate)
+            blanks = [[0, -shape_of(source)[0] % parts], [0, 0]]
+            source, target = tf.pad(source, blanks, constant_values=EOS), tf.pad(target, blanks)
+            batch = Part(source, target, tf.stack([number, self.settings.seed % 2**31]))
+            results = self._strategy.run(on_replica, (batch, now.dropout))
+            return self._strategy.experimental_local_results(results)[0]
+
+        signature = None if self.settings.xla else _SIGNATURE
+        return tf.function(step, signature, autograph=False, jit_compile=self._whole_step_compiles)
+
+    def _apply(
+        self, optimizer: Any, sums: list[tf.Tensor], count: tf.Tensor, peaks: list[tf.Tensor]
+    ) -> tf.Tensor:
+        """Clip and apply the mean gradient, if it is finite. Every replica has the same one."""
+        norm = tf.linalg.global_norm(sums) / count
+        scale = tf.minimum(self.settings.gradient_norm / norm, 1.0) / count
+        finite = tf.math.is_finite(norm)
+
+        def update(gradients: list[tf.Tensor], peaks: list[tf.Tensor]) -> None:
+            pairs = zip(gradients, self.model.trainable_weights, strict=True)
+            optimizer.apply_gradients(pairs, skip_gradients_aggregation=True)
+            if peaks:
+                follow_peaks(self.model, peaks)
+
+        # Replicas cannot meet inside a branch, so the branch is taken above them.
+        def if_finite(strategy: tf.distribute.Strategy, finite: Any, *arguments: Any) -> None:
+            each = functools.partial(strategy.extended.call_for_each_replica, update, arguments)
+            tf.cond(strategy.experimental_local_results(finite)[0], each, lambda: None)
+
+        arguments = finite, [gradient * scale for gradient in sums], peaks
+        tf.distribute.get_replica_context().merge_call(if_finite, arguments)
+        return finite

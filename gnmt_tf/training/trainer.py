@@ -1,29 +1,39 @@
 """The training loop."""
 
+import collections
 import dataclasses
-import json
 import logging
 import time
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import tf_keras as keras
 
+from gnmt_tf import checkpoints
 from gnmt_tf.config import Settings
 from gnmt_tf.errors import UserError
+from gnmt_tf.layers.residual import placed
 from gnmt_tf.models import weights
 from gnmt_tf.models.gnmt import GNMT
 from gnmt_tf.models.trained import TrainedModel
-from gnmt_tf.training import checkpoints, schedules
+from gnmt_tf.training import schedules
+from gnmt_tf.training.buckets import to_bucket
+from gnmt_tf.training.devices import Devices
+from gnmt_tf.training.interruption import Interruption
 from gnmt_tf.training.preparation import Prepared
 from gnmt_tf.training.progress import ProgressBar
 from gnmt_tf.training.run import Run
+from gnmt_tf.training.selection import Selection
 from gnmt_tf.training.step import TrainStep
-from gnmt_tf.training.validation import Validator
 
 log = logging.getLogger(__name__)
 
 CHECKPOINT_SECONDS = 45.0
+MAX_SAVING_SHARE = 0.1
+"""Checkpoints come less often where they would take more than this share of the time."""
 _MAX_SKIPPED_IN_A_ROW = 20
+_JOURNAL_STEPS = 20
 
 
 @dataclasses.dataclass
@@ -39,61 +49,110 @@ class Position:
     """Steps whose gradient was not finite."""
     evaluated: int = 0
     """The step of the last evaluation."""
+    quantized: bool = False
+    """Whether the last step was."""
+    peak: float = -1.0
+    """The highest dev BLEU."""
+    stale: int = 0
+    """The evaluations since that one."""
 
 
 class Trainer:
-    """Trains a prepared run from its checkpoint, if it has one, to the end of its budget."""
+    """Trains a prepared run to the end of its budget: from its checkpoint, or else from `base`."""
 
-    def __init__(self, run: Run, settings: Settings, languages: tuple[str, str] | None) -> None:
-        self._run, self._settings = run, settings
-        self._data = Prepared(run.data)
-        keras.utils.set_random_seed(settings.training.seed)
-        network = GNMT(settings.model, len(self._data.codec.vocabulary))
-        self._model = TrainedModel(network, self._data.codec, settings, languages)
-        self._step = TrainStep(network, settings.training)
+    def __init__(
+        self,
+        run: Run,
+        settings: Settings,
+        languages: tuple[str, str] | None,
+        devices: Devices | None = None,
+        base: TrainedModel | None = None,
+    ) -> None:
+        self._devices = devices = devices or Devices()
+        self._run, self._settings, self._data = run, devices.adapt(settings), Prepared(run.data)
+        self._recipe, codec = self._settings.training, self._data.codec
+        keras.utils.set_random_seed(self._recipe.seed)
+        shards = devices.shards(self._settings)
+        with devices.strategy.scope():
+            network = GNMT(settings.model, len(codec.vocabulary), devices.layers)
+            self.step = TrainStep(network, self._recipe, shards)
         self._weights = weights.named_weights(network)
-        optimizer = {f"optimizer/{k}": v for k, v in self._step.optimizer_state.items()}
+        optimizer = {f"optimizer/{k}": v for k, v in self.step.optimizer_state.items()}
         self._variables = self._weights | optimizer
-        self.position = Position()
-        if run.checkpoint.exists():
-            arrays, notes = checkpoints.load(run.checkpoint)
+        self.position, self._based = Position(), base is not None
+        self._restore(base)
+        self._plan = self._plan_epoch()
+        self._pending = collections.deque[tuple[Callable[[], Any], int, int]]()
+        self._skipped_in_a_row = 0
+        with placed(devices.scorer):
+            copy = GNMT(settings.model, len(codec.vocabulary))
+            model = TrainedModel(copy, codec, settings, languages, base.glossary if base else {})
+            self._selection = Selection(run, model, self._data.dev)
+
+    def _restore(self, base: TrainedModel | None) -> None:
+        if self._run.checkpoint.exists():
+            arrays, notes = checkpoints.load(self._run.checkpoint)
             self._data.codec.require(notes["vocabulary"])
             weights.assign(self._variables, arrays)
             self.position = Position(**notes["position"])
-        best = checkpoints.load(run.best).notes["training"] if run.best.exists() else {}
-        self._best_bleu = best.get("dev_bleu", -1.0)
-        self._plan = self._plan_epoch()
+        elif base:
+            weights.assign(self._weights, weights.values_of(weights.named_weights(base.network)))
+            self.position.quantized = base.quantized
+        self._share_position()
+        for variable in self._variables.values():
+            variable.assign(self._devices.from_chief(variable.numpy()))
+
+    def _share_position(self) -> None:
+        own = dataclasses.asdict(self.position)
+        shared = self._devices.from_chief(np.array(list(own.values()), float))
+        for (name, old), value in zip(own.items(), shared, strict=True):
+            setattr(self.position, name, type(old)(value))
 
     def train(self) -> None:
-        """Go on until the budget is used."""
-        at, recipe = self.position, self._settings.training
-        if self._progress() >= 1 and at.evaluated == at.step:
+        """Go on until the budget or the patience is used up."""
+        at = self.position
+        if self._finished() and at.evaluated == at.step:
             log.info("training finished at step %d", at.step)
             return
         if at.step:
             log.info("resuming from step %d", at.step)
-        validate = Validator(self._model, self._data.dev)
-        self._step.__call__.get_concrete_function()  # tracing is not training time
-        started = (saved := time.monotonic()) - at.seconds
-        skipped_in_a_row = 0
-        with ProgressBar(self._progress()) as bar:
-            while (before := self._progress()) < 1:
-                began = time.monotonic()
-                skipped_in_a_row = 0 if self._advance(bar) else skipped_in_a_row + 1
-                if skipped_in_a_row >= _MAX_SKIPPED_IN_A_ROW:
-                    raise UserError(f"training diverged at step {at.step}: lower learning_rate")
-                now = time.monotonic()
-                at.seconds = now - started
-                bar.move_to(done := self._progress(), at.step)
-                due = done < 1 and int(done * recipe.evaluations) > int(before * recipe.evaluations)
-                # Saving now, if one more step would end too late.
-                if due or done >= 1 or 2 * now - began - saved >= CHECKPOINT_SECONDS:
-                    self._save()
-                    saved = now
-                if due:
-                    self._evaluate(validate, bar)
-            self._evaluate(validate, bar)
+        elif self._based:
+            self._evaluate()
+        if not self._recipe.xla:
+            self.step.graph(self._phase()).get_concrete_function()  # tracing is not training time
+        with ProgressBar(self._progress()) as bar, Interruption() as interruption:
+            self._loop(bar, interruption)
+            self._evaluate(bar, last=True)
             self._save()
+        if at.skipped:
+            log.warning("%d of %d steps were skipped", at.skipped, at.step)
+
+    def _loop(self, bar: ProgressBar, interruption: Interruption) -> None:
+        at, evaluations = self.position, self._recipe.evaluations
+        started, save_at = time.monotonic() - at.seconds, time.monotonic() + CHECKPOINT_SECONDS
+        while not self._finished():
+            before, began = self._progress(), time.monotonic()
+            self._advance(bar)
+            now = time.monotonic()
+            # Synchronous workers go by the chief's clock, and stop together.
+            own = [(now - started) * self._devices.chief, interruption.signal]
+            at.seconds, stopping = self._devices.total(own).tolist()
+            done = self._progress()
+            due = done < 1 and int(done * evaluations) > int(before * evaluations)
+            # Saving now, if one more step would end too late.
+            if due or stopping or done >= 1 or 2 * now - began >= save_at:
+                self._collect(bar, leaving=0)
+                self._save()
+                save_at = now + max(CHECKPOINT_SECONDS, (time.monotonic() - now) / MAX_SAVING_SHARE)
+            bar.move_to(done, at.step)
+            if stopping:
+                log.info("saved at step %d: the same command resumes", at.step)
+                raise UserError("training was interrupted")
+            if due:
+                self._evaluate(bar)
+
+    def _finished(self) -> bool:
+        return self._progress() >= 1 or 0 < self._recipe.patience <= self.position.stale
 
     def _epochs(self, ahead: float = 0.0) -> float:
         return self.position.epoch + (self.position.batch + ahead) / len(self._plan)
@@ -101,44 +160,68 @@ class Trainer:
     def _progress(self, ahead: float = 0.0) -> float:
         at, epochs = self.position, self._epochs(ahead)
         return schedules.progress(
-            self._settings.training, steps=at.step + ahead, seconds=at.seconds, epochs=epochs
+            self._recipe, steps=at.step + ahead, seconds=at.seconds, epochs=epochs
         )
 
+    def _phase(self) -> schedules.Phase:
+        return schedules.phase(self._recipe, self._progress(ahead=0.5), self.position.step)
+
     def _plan_epoch(self) -> list[np.ndarray]:
-        recipe = self._settings.training
+        recipe = self._recipe
         return self._data.dataset.plan(recipe.batch_tokens, recipe.seed, self.position.epoch)
 
-    def _advance(self, bar: ProgressBar) -> bool:
-        """Train on the next batch. Return whether the update was finite, and so applied."""
-        at, done = self.position, self._progress(ahead=0.5)
-        source, target = self._data.dataset.batch(self._plan[at.batch])
-        now = schedules.scheduled(self._settings, done, self._epochs())
-        loss, applied = self._step(source, target, at.step, now)
-        at.step, at.batch = at.step + 1, at.batch + 1
+    def _advance(self, bar: ProgressBar) -> None:
+        """Train on the next batch."""
+        at, phase = self.position, self._phase()
+        batch = self._data.dataset.batch(self._plan[at.batch])
+        if self._recipe.xla:
+            batch = to_bucket(*batch, self._recipe.batch_tokens, self._settings.text.max_pieces)
+        now = schedules.scheduled(self._settings, self._progress(0.5), self._epochs(), at.step)
+        arguments = self.step.arguments(*batch, at.step, now)
+        result = self._devices.submit(self.step.graph(phase), arguments)
+        at.step, at.batch, at.quantized = at.step + 1, at.batch + 1, phase.quantized
+        self._pending.append((result, at.step, int(np.count_nonzero(batch[1]))))
         if at.batch == len(self._plan):
             at.epoch, at.batch = at.epoch + 1, 0
             self._plan = self._plan_epoch()
-        if applied:
-            bar.record(float(loss), int(np.count_nonzero(target)))
-        else:
-            at.skipped += 1
-            log.warning("skipped step %d: its gradient is not finite", at.step)
-        return bool(applied)
+        self._collect(bar, leaving=self._devices.steps_in_flight)
+        if at.step % _JOURNAL_STEPS == 0:
+            rates = {"learning_rate": now.learning_rate, "delta": now.delta}
+            self._selection.journal.numbers(at.step, loss=bar.loss, skipped=at.skipped, **rates)
 
-    def _evaluate(self, validate: Validator, bar: ProgressBar) -> None:
-        at, bleu = self.position, validate()
-        at.evaluated = at.step
-        result = {"step": at.step, "minutes": round(at.seconds / 60, 2), "dev_bleu": round(bleu, 2)}
-        improved = result["dev_bleu"] >= self._best_bleu
-        if improved:
-            self._best_bleu = result["dev_bleu"]
-            notes = dataclasses.replace(self._model, training=result).metadata()
-            checkpoints.save(self._run.best, self._weights, notes)
-        with self._run.log.open("a") as file:
-            print(json.dumps(result | {"epoch": at.epoch, "loss": round(bar.loss, 4)}), file=file)
-        log.info("step %d: dev BLEU %.2f%s", at.step, bleu, " (best so far)" * improved)
+    def _collect(self, bar: ProgressBar, leaving: int) -> None:
+        """Wait for the oldest steps that are under way."""
+        while len(self._pending) > leaving:
+            result, step, pieces = self._pending.popleft()
+            loss, applied = result()
+            self._skipped_in_a_row = 0 if applied else self._skipped_in_a_row + 1
+            if applied:
+                bar.record(float(loss), pieces)
+            else:
+                self.position.skipped += 1
+                log.warning("skipped step %d: its gradient is not finite", step)
+            if self._skipped_in_a_row >= _MAX_SKIPPED_IN_A_ROW:
+                raise UserError(f"training diverged at step {step}: lower learning_rate")
+
+    def _evaluate(self, bar: ProgressBar | None = None, last: bool = False) -> None:
+        if self._devices.chief:
+            with placed(self._devices.scorer):
+                self._select(round(bar.loss, 4) if bar else None, last)
+        self._share_position()
+
+    def _select(self, loss: float | None, last: bool) -> None:
+        at, values = self.position, weights.values_of(self._weights)
+        facts = {"step": at.step, "minutes": round(at.seconds / 60, 2), "quantized": at.quantized}
+        if not last or at.evaluated < at.step:
+            bleu = self._selection.evaluate(values, facts, epoch=at.epoch, loss=loss)
+            at.peak, at.stale = (bleu, 0) if bleu > at.peak else (at.peak, at.stale + 1)
+            at.evaluated = at.step
+            self._selection.remember(at.step)
+        if last:
+            self._selection.evaluate_mean(values, facts)
 
     def _save(self) -> None:
-        position, vocabulary = dataclasses.asdict(self.position), self._data.codec.fingerprint()
-        notes = {"position": position, "vocabulary": vocabulary}
-        checkpoints.save(self._run.checkpoint, self._variables, notes)
+        if self._devices.chief:
+            position, vocabulary = dataclasses.asdict(self.position), self._data.codec.fingerprint()
+            notes = {"position": position, "vocabulary": vocabulary}
+            checkpoints.save(self._run.checkpoint, self._variables, notes)

@@ -20,7 +20,7 @@ class Validator:
     def __init__(self, model: TrainedModel, dev: Sequence[tuple[str, str]]) -> None:
         self._vocabulary = model.codec.vocabulary
         self._language = model.languages[1] if model.languages else None
-        dev = sorted(dev, key=lambda pair: len(pair[0]))
+        self.dev = dev = sorted(dev, key=lambda pair: len(pair[0]))
         tokenizer = WordpieceTokenizer(self._vocabulary)
         sources = chunked((clean(source) for source, _ in dev), _BATCH)
         self._batches = [tokenizer.pad(batch) for batch in sources]
@@ -32,7 +32,8 @@ class Validator:
             autograph=False,
         )
 
-    def __call__(self) -> float:
+    def __call__(self) -> tuple[float, list[str]]:
+        """BLEU, and the translations in the order of `dev`."""
         found = (ids for batch in self._batches for ids in self._search(batch).numpy())
         translations = [clean(self._vocabulary.decode(ids)) for ids in found]
-        return metrics.bleu(translations, self._references, self._language).value
+        return metrics.bleu(translations, self._references, self._language).value, translations

@@ -12,6 +12,7 @@ from gnmt_tf.corpus.glossary import read_glossary
 from gnmt_tf.corpus.reader import Location
 from gnmt_tf.errors import UserError
 from gnmt_tf.folder import ModelFolder
+from gnmt_tf.workflows.start import load_model
 
 
 def export(
@@ -34,13 +35,8 @@ def export(
 
     native.start_tensorflow()
     from gnmt_tf.export.publish import publish
-    from gnmt_tf.models.trained import TrainedModel
-    from gnmt_tf.training.run import Run
 
-    if source is not None and (run := Run(Path(source))).description.exists():
-        model = run.best_model()
-    else:
-        model = TrainedModel.load(ModelFolder.find(source))
+    model = load_model(source)
     terms = model.glossary if glossary is None else read_glossary(glossary, model.languages)
     model = dataclasses.replace(model, settings=model.settings.override(settings), glossary=terms)
     return publish(model, Path(output))

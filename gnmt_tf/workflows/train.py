@@ -1,20 +1,25 @@
 """From raw parallel text to an exported model."""
 
+import contextlib
 import logging
 import os
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from gnmt_tf import atomic, native
-from gnmt_tf.config import Settings
+from gnmt_tf import atomic
 from gnmt_tf.corpus.cleaning import Report, fingerprint, usable_pairs
 from gnmt_tf.corpus.languages import Languages
 from gnmt_tf.corpus.reader import Corpus, Location
 from gnmt_tf.corpus.spool import Pair, Spool
 from gnmt_tf.errors import UserError
 from gnmt_tf.folder import ModelFolder, versions
+from gnmt_tf.workflows.start import INCLUDED, Start
+from gnmt_tf.workflows.strategies import find_devices
+
+if TYPE_CHECKING:
+    from gnmt_tf.training.run import Run
 
 log = logging.getLogger(__name__)
 
@@ -27,21 +32,29 @@ def train(
     *,
     dev: Sequence[Location] = (),
     languages: Languages | None = None,
-    preset: str = "small",
+    preset: str | None = None,
     minutes: float | None = None,
     settings: Mapping[str, Any] | None = None,
-) -> ModelFolder:
+    base: str | os.PathLike[str] | None = None,
+    strategy: str = "auto",
+) -> ModelFolder | None:
     """Train in the folder `run`, or resume there, and return the exported model.
 
-    `minutes` replaces the preset's own budget; `settings` overrides single values.
+    `preset` is `small` by default. `minutes` replaces its budget; `settings` overrides single
+    values. `base` is a model or run to fine-tune, or "included". In a cluster, only the chief gets
+    a model.
     """
     if minutes is not None and minutes <= 0:
         raise UserError(f"minutes must be above 0, not {minutes:g}")
     budget = {} if minutes is None else {"minutes": minutes, "steps": 0}
-    asked = budget | dict(settings or {})
-    narrow = Settings.from_preset(preset).override(asked).model.narrow
-    with tempfile.TemporaryFile() as scratch:
-        report, reader = Report(), Corpus(corpus, languages)
+    asked, start = budget | dict(settings or {}), Start(base, preset)
+    narrow = start.override(start.settings, asked).model.narrow
+    # A cluster's tasks need not have the corpus, and an absent device is best reported at once.
+    devices = None if strategy == "auto" else find_devices(strategy, narrow=narrow)
+
+    with contextlib.ExitStack() as stack:
+        scratch = stack.enter_context(tempfile.TemporaryFile())
+        report, reader = Report(), Corpus(corpus, languages or start.languages)
         spool = Spool(usable_pairs(reader, report), scratch)
         report.require_pairs("the corpus")
         dev_report, dev_reader = Report(), Corpus(dev, reader.languages)
@@ -50,35 +63,60 @@ def train(
             dev_report.require_pairs("the dev set")
         languages = dev_reader.languages
 
-        if narrow:
-            native.prefer_small_ops()
-        native.start_tensorflow()
-        native.keep_freed_memory()
-        from gnmt_tf.export.publish import publish
+        devices = devices or find_devices(strategy, narrow=narrow)
         from gnmt_tf.training.preparation import prepare
         from gnmt_tf.training.run import Run
         from gnmt_tf.training.trainer import Trainer
 
-        folder = Run(Path(run))
-        with folder.locked():
-            data: dict[str, Any] = {"corpus": spool.digest}
-            data["dev set"] = str(fingerprint(repr(dev_pairs)))
-            data["languages"] = languages and list(languages)
-            base = folder.preset(preset)
-            chosen = base.override(asked)
-            folder.begin(data | {"preset": preset, "preset values": base.flat()} | chosen.flat())
+        path = run if devices.chief else stack.enter_context(tempfile.TemporaryDirectory())
+        folder, model = Run(Path(path)), start.load()
+        stack.enter_context(folder.locked())
+        defaults = folder.defaults(start.preset, start.settings)
+        chosen = start.override(defaults, asked)
+        facts = {
+            "corpus": spool.digest,
+            "dev set": str(fingerprint(repr(dev_pairs))),
+            "languages": languages and list(languages),
+            "starting model": start.identity(model),
+            "preset": start.preset,
+        }
+        folder.begin(facts | {"preset values": defaults.flat()} | chosen.flat())
+        with devices.watched():
+            digest = float(fingerprint(repr([facts, chosen])) % 2**32)
+            if devices.total(float(devices.from_chief(digest) != digest)):
+                raise UserError("the workers were given different corpora or settings")
             if not folder.data.exists():
                 log.info("%s", f"{report}\n{dev_report}" if dev else report)
+                codec = model.codec if model else None
                 with atomic.publish(folder.data) as staged:
-                    prepare(staged, spool, _dev_set(spool, dev_pairs), chosen)
+                    prepare(staged, spool, _dev_set(spool, dev_pairs), chosen, codec)
             scratch.close()
-            Trainer(folder, chosen, languages).train()
+            Trainer(folder, chosen, languages, devices, model).train()
+        return _exported(folder) if devices.chief else None
 
-            model = folder.best_model()
-            for newest in map(ModelFolder, versions(folder.models)[-1:]):
-                if newest.metadata()["training"] == model.training:
-                    return newest
-            return publish(model, folder.models)
+
+def refine(
+    corpus: Sequence[Location],
+    run: str | os.PathLike[str],
+    *,
+    model: str | os.PathLike[str] | None = None,
+    **options: Any,
+) -> ModelFolder | None:
+    """`train` on the mixed objective, from `model` or the included one, with the same options."""
+    return train(corpus, run, base=model or INCLUDED, preset="refine", **options)
+
+
+def _exported(run: "Run") -> ModelFolder:
+    """The run's best model, which is exported unless it already has been."""
+    from gnmt_tf.export.publish import publish
+
+    model = run.best_model()
+    if model.training["step"] == 0:
+        log.warning("dev BLEU did not improve, so the starting model's weights are kept")
+    for newest in map(ModelFolder, versions(run.models)[-1:]):
+        if newest.metadata()["training"] == model.training:
+            return newest
+    return publish(model, run.models)
 
 
 def _dev_set(spool: Spool, given: list[Pair]) -> list[Pair]:

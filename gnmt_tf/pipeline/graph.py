@@ -1,22 +1,23 @@
-"""Bytes in, translated bytes out: the one graph that both exports wrap."""
+"""Bytes in, translated bytes out: the one graph that every runtime wraps."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import tensorflow as tf
 
 from gnmt_tf.limits import Status
-from gnmt_tf.models.trained import TrainedModel
-from gnmt_tf.search.alternatives import with_alternatives
-from gnmt_tf.search.beam import ALIVE, BeamSearch
+from gnmt_tf.search.beam import ALIVE, Hypotheses
 from gnmt_tf.shapes import shape_of
 from gnmt_tf.text.arrays import Slices, splice
+from gnmt_tf.text.codec import Codec
 from gnmt_tf.text.lexer import Lexer
 from gnmt_tf.text.parts import Cutter, Parts
 from gnmt_tf.text.plain import PlainReader
 from gnmt_tf.text.reader import Reader, Reading
 from gnmt_tf.text.vocabulary import EOS
 from gnmt_tf.text.writer import Drafts, Writer
+
+Search = Callable[[tf.Tensor], Hypotheses]
 
 
 class Translated(NamedTuple):
@@ -47,13 +48,12 @@ class _Written(NamedTuple):
 class TranslationGraph:
     """The text rules around a search."""
 
-    def __init__(self, model: TrainedModel) -> None:
-        vocabulary, profile = model.codec.vocabulary, model.codec.profile
-        self.lexer = Lexer(profile, model.glossary)
-        self.search = BeamSearch.of(model.network, model.settings.search, model.codec)
+    def __init__(self, codec: Codec, glossary: Mapping[str, str]) -> None:
+        vocabulary, profile = codec.vocabulary, codec.profile
+        self.vocabulary, self.lexer = vocabulary, Lexer(profile, glossary)
         self.spaced_target = profile.spaced_target
         reader = Reader(self.lexer)
-        self._read = reader if model.glossary else PlainReader(reader, self.lexer.characters)
+        self._read = reader if glossary else PlainReader(reader, self.lexer.characters)
         self._cut = Cutter(vocabulary, profile.longest)
         self._write = Writer(vocabulary)
 
@@ -61,8 +61,9 @@ class TranslationGraph:
         self,
         text: tf.Tensor,
         tokenize: Callable[[tf.Tensor], tf.Tensor],
-        search: BeamSearch,
+        search: Search,
         batch_size: int,
+        n_best: int | tf.Tensor = 1,
     ) -> Translated:
         """Translate bytes, int32 [length], each row ending with `ROW_END`."""
         reading = self._read(text)
@@ -72,7 +73,7 @@ class TranslationGraph:
         # A part that nothing separates from the one before gets the target language's space.
         spaced = tf.equal(gaps.lengths, 0) & (parts.starts > 1) & self.spaced_target
 
-        total, n = tf.size(parts.starts) - 1, search.n_best
+        total, n = tf.size(parts.starts) - 1, n_best
         order = tf.range(total + 1)
         if batch_size > 1:
             order = tf.argsort(parts.lengths, direction="DESCENDING", stable=True)
@@ -106,10 +107,10 @@ class TranslationGraph:
         parts: Parts,
         spaced: tf.Tensor,
         chosen: tf.Tensor,
-        search: BeamSearch,
+        search: Search,
     ) -> _Written:
         source = parts.source(chosen)
-        ids, scores = with_alternatives(search, source)
+        ids, scores = search(source)
         batch, n, steps = shape_of(ids)
         cut_short = ~tf.reduce_any(tf.equal(ids[:, 0], EOS), axis=1)
         found = scores > ALIVE

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import tensorflow as tf
 
 from gnmt_tf import atomic
 from gnmt_tf.errors import UserError
@@ -22,7 +21,7 @@ class Checkpoint(NamedTuple):
     notes: dict[str, Any]
 
 
-def save(path: Path, variables: Mapping[str, tf.Variable], notes: Mapping[str, Any]) -> None:
+def save(path: Path, variables: Mapping[str, Any], notes: Mapping[str, Any]) -> None:
     """Write the variables' values and JSON notes."""
     arrays = {name: variable.numpy() for name, variable in variables.items()}
     arrays[_NOTES] = np.array(json.dumps(notes))

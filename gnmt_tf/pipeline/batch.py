@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from gnmt_tf.export.graph import TranslationGraph
 from gnmt_tf.limits import MAX_ROW_BYTES, Status
-from gnmt_tf.search.beam import BeamSearch
+from gnmt_tf.pipeline.graph import Search, TranslationGraph
 from gnmt_tf.text.arrays import Slices, find, previous, splice
 from gnmt_tf.text.characters import ROW_END
 
-_SEARCH_BATCH = 32
+SEARCH_BATCH = 32
+"""The most sentences that a search is given."""
 
 
 class Batch(NamedTuple):
@@ -31,7 +31,8 @@ def translate_batch(
     text: tf.Tensor,
     lengths: tf.Tensor,
     tokenize: Callable[[tf.Tensor], tf.Tensor],
-    search: BeamSearch,
+    search: Search,
+    n_best: int | tf.Tensor = 1,
 ) -> Batch:
     """Translate rows of these `lengths`, which lie one after another in `text`."""
     too_long, size = lengths > MAX_ROW_BYTES, tf.size(text)
@@ -41,10 +42,10 @@ def translate_batch(
     )
     rows = splice(tf.concat([tf.cast(text, tf.int32), [ROW_END]], axis=0), ended)
     # One more row, so that the graph has something to read even when the batch is empty.
-    result = graph(tf.concat([rows, [ROW_END]], axis=0), tokenize, search, _SEARCH_BATCH)
+    result = graph(tf.concat([rows, [ROW_END]], axis=0), tokenize, search, SEARCH_BATCH, n_best)
 
     def by_row(x: tf.Tensor) -> tf.Tensor:
-        return tf.transpose(tf.reshape(x, [search.n_best, -1]))[:-1]
+        return tf.transpose(tf.reshape(x, [n_best, -1]))[:-1]
 
     limits = find(tf.equal(result.text, ROW_END))
     starts = previous(limits + 1, 0)

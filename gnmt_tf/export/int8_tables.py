@@ -1,0 +1,34 @@
+"""Embeddings for the .tflite: int8 constants, with a scale for each row."""
+
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from gnmt_tf.layers.arithmetic import Arithmetic, to_int8
+from gnmt_tf.layers.embedding import Embedding
+
+
+class Int8Tables(Arithmetic):
+    """The converter quantises kernels well, but would give a looked-up table a single scale."""
+
+    def __init__(self, model: tf.Module) -> None:
+        super().__init__()
+        self._tables = {}
+        for table in (layer.table for layer in model.submodules if isinstance(layer, Embedding)):
+            values, scales = (x.numpy() for x in to_int8(table))
+            # Scales are whole numbers of a tiny unit: the converter would round floats to 8 bits.
+            unit = float(scales.max()) / 2**23
+            self._tables[id(table)] = values, np.ceil(scales / unit).astype(np.int32), unit
+
+    def matrix(self, weight: tf.Variable, ids: Any = None) -> Any:
+        """A table comes rounded. It then quantises to the same bytes, which the file holds once."""
+        if id(weight) in self._tables:
+            values, scales, unit = self._tables[id(weight)]
+            weight = tf.constant(values * scales * unit, tf.float32)
+        return super().matrix(weight, ids)
+
+    def lookup(self, table: tf.Variable, ids: tf.Tensor) -> tf.Tensor:
+        *whole, unit = self._tables[id(table)]
+        values, scales = (tf.cast(tf.gather(x, ids), tf.float32) for x in whole)
+        return values * (scales * unit)

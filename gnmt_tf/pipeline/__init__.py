@@ -1,0 +1,1 @@
+"""Text to text, as graph ops: the text rules around a search."""

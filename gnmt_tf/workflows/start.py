@@ -1,0 +1,76 @@
+"""What a run starts from: a preset, or a trained model with a recipe."""
+
+import dataclasses
+import hashlib
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from gnmt_tf import checkpoints
+from gnmt_tf.config import Settings
+from gnmt_tf.errors import UserError
+from gnmt_tf.folder import RUN_BEST, ModelFolder
+
+if TYPE_CHECKING:
+    from gnmt_tf.models.trained import TrainedModel
+
+INCLUDED = "included"
+_ROOM = 160
+"""The least `max_pieces`: a vocabulary spells a new subject in many short pieces."""
+_ADJUSTABLE = ("dropout", "clip", "logit_clip", "max_pieces", "augment")
+"""What fine-tuning may change of a model and its text."""
+
+
+def load_model(source: str | os.PathLike[str] | None) -> "TrainedModel":
+    """A run's best weights, a model folder's, or the included model's."""
+    from gnmt_tf.models.trained import TrainedModel
+    from gnmt_tf.training.run import Run
+
+    if source is not None and (run := Run(Path(source))).description.exists():
+        return run.best_model()
+    return TrainedModel.load(ModelFolder.find(source))
+
+
+class Start:
+    """All but `load` and `identity` work without TensorFlow."""
+
+    def __init__(self, base: str | os.PathLike[str] | None, preset: str | None) -> None:
+        self._based, self._source = base is not None, None if base == INCLUDED else base
+        self.preset = preset or ("fine-tune" if self._based else "small")
+        self.settings = Settings.from_preset(self.preset, recipes=self._based)
+        self.languages: tuple[str, str] | None = None
+        if self._based:
+            metadata = self._metadata()
+            own, recipe = Settings().override(metadata["settings"]), self.settings.training
+            recipe = dataclasses.replace(recipe, initial_clip=own.model.clip)
+            if recipe.samples and metadata["training"].get("quantized"):
+                recipe = dataclasses.replace(recipe, quantize=1.0)
+            text = dataclasses.replace(own.text, max_pieces=max(own.text.max_pieces, _ROOM))
+            self.settings = dataclasses.replace(own, text=text, training=recipe)
+            self.languages = tuple(metadata["languages"] or ()) or None
+
+    def _metadata(self) -> dict[str, Any]:
+        if self._source is not None and (best := Path(self._source, RUN_BEST)).exists():
+            return checkpoints.load(best).notes
+        return ModelFolder.find(self._source).metadata()
+
+    def override(self, defaults: Settings, asked: Mapping[str, Any]) -> Settings:
+        """`defaults.override`, which refuses what the starting model has fixed."""
+        chosen = defaults.override(asked)
+        if self._based:
+            fixed = dataclasses.asdict(defaults.text) | dataclasses.asdict(defaults.model)
+            for key, value in fixed.items():
+                if key not in _ADJUSTABLE and chosen.flat()[key] != value:
+                    raise UserError(f"the starting model has {key} {value}, which cannot change")
+        return chosen
+
+    def load(self) -> "TrainedModel | None":
+        """The starting model, if there is one."""
+        return load_model(self._source) if self._based else None
+
+    def identity(self, model: "TrainedModel | None") -> str | None:
+        """Tells starting models apart. The included one has a name, which outlasts an upgrade."""
+        if model is None or self._source is None:
+            return INCLUDED if model else None
+        return hashlib.sha256(model.network.softmax.bias.numpy().tobytes()).hexdigest()[:16]
