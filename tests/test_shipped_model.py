@@ -227,7 +227,8 @@ def test_a_length_outside_the_buffer_gets_a_status(lite):
     ("example", "barred"),
     [("tflite_example.py", "gnmt_tf tensorflow"), ("saved_model_example.py", "gnmt_tf tf_keras")],
 )
-def test_each_file_translates_without_this_package(shipped, example, barred):
+def test_each_file_translates_without_this_package(shipped, example, barred, monkeypatch):
+    monkeypatch.delenv("TF_USE_LEGACY_KERAS", raising=False)  # which importing tfmot sets
     program = (
         f"import runpy, sys; sys.modules.update(dict.fromkeys({barred.split()}));"
         f"runpy.run_path({str(SERVING / example)!r}, run_name='__main__')"

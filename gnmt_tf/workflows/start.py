@@ -16,8 +16,6 @@ if TYPE_CHECKING:
     from gnmt_tf.models.trained import TrainedModel
 
 INCLUDED = "included"
-_ROOM = 160
-"""The least `max_pieces`: a vocabulary spells a new subject in many short pieces."""
 _ADJUSTABLE = ("dropout", "clip", "logit_clip", "max_pieces", "augment")
 """What fine-tuning may change of a model and its text."""
 
@@ -46,8 +44,7 @@ class Start:
             recipe = dataclasses.replace(recipe, initial_clip=own.model.clip)
             if recipe.samples and metadata["training"].get("quantized"):
                 recipe = dataclasses.replace(recipe, quantize=1.0)
-            text = dataclasses.replace(own.text, max_pieces=max(own.text.max_pieces, _ROOM))
-            self.settings = dataclasses.replace(own, text=text, training=recipe)
+            self.settings = dataclasses.replace(own, training=recipe)
             self.languages = tuple(metadata["languages"] or ()) or None
 
     def _metadata(self) -> dict[str, Any]:
