@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -95,12 +96,18 @@ def _several(strategy: str) -> list[str]:
     return devices
 
 
+@functools.cache
+def _mirrored() -> tf.distribute.Strategy:
+    """One for the process: a second would give its collective ops the same keys."""
+    return tf.distribute.MirroredStrategy(_several("mirrored"))
+
+
 def local_devices(strategy: str) -> Devices:
     """For the strategies that need no other process."""
     if strategy == "tpu":
         return _Tpu()
     if strategy == "mirrored":
-        return Devices(tf.distribute.MirroredStrategy(_several(strategy)))
+        return Devices(_mirrored())
     if strategy == "layers":
         return Devices(layers=_several(strategy))
     if strategy == "gpu" and not _found("GPU"):
