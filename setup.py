@@ -50,7 +50,14 @@ setup(
         "typer>=0.35",
     ],
     extras_require={
-        "test": ["hypothesis>=6.100", "matplotlib>=3.8", "nbformat>=5.9", "nltk>=3.9", "pytest>=8"],
+        "test": [
+            "hypothesis>=6.100",
+            "matplotlib>=3.8",
+            "nbformat>=5.9",
+            "nltk>=3.9",
+            "pytest>=8",
+            "pytest-xdist>=3.5",
+        ],
         "lint": ["import-linter>=2", "mypy>=1.10", "ruff>=0.6"],
         "benchmark": ["ctranslate2>=4.5", "torch>=2.4"],
     },

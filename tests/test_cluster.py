@@ -48,7 +48,7 @@ class Cluster:
         return checkpoints.load(path).notes["position"]["step"] if path.exists() else 0
 
     def reach(self, step, chief):
-        deadline = time.monotonic() + 120
+        deadline = time.monotonic() + 300
         while self.step() < step:
             assert chief.poll() is None, chief.log()
             assert time.monotonic() < deadline, chief.log()
@@ -86,18 +86,18 @@ def test_synchronous_workers_resume_after_one_is_killed_and_match_one_process(cl
     chief, other = (cluster.start("multi-worker", jobs, "worker", i, 60) for i in range(2))
     cluster.reach(5, chief)
     other.kill()
-    assert chief.wait(180) == 1
+    assert chief.wait(300) == 1
     assert chief.log().endswith("lost another task: start the command again to resume\n"), (
         chief.log()
     )
     assert cluster.step() < 60
 
     tasks = [cluster.start("multi-worker", jobs, "worker", i, 60) for i in range(2)]
-    assert [task.wait(180) for task in tasks] == [0, 0], [task.log() for task in tasks]
+    assert [task.wait(300) for task in tasks] == [0, 0], [task.log() for task in tasks]
     assert all(re.search(r"resuming from step [1-9]", task.log()) for task in tasks)
     together = checkpoints.load(cluster.run / "checkpoint.npz").arrays
     shutil.rmtree(cluster.run)
-    assert cluster.start("auto", {}, "alone", 0, 60).wait(180) == 0
+    assert cluster.start("auto", {}, "alone", 0, 60).wait(300) == 0
     alone = checkpoints.load(cluster.run / "checkpoint.npz").arrays
     np.testing.assert_allclose(together["softmax/bias"], alone["softmax/bias"], atol=2e-3)
 
@@ -117,12 +117,12 @@ def test_parameter_servers_outlast_a_killed_worker_and_a_killed_chief(cluster):
     )
     cluster.reach(5, chief)
     worker.kill()
-    assert chief.wait(180) == -signal.SIGKILL, chief.log()
+    assert chief.wait(300) == -signal.SIGKILL, chief.log()
     assert cluster.step() == 19
 
     start("worker", 1)
     chief = start("chief")
-    assert chief.wait(180) == 0, chief.log()
+    assert chief.wait(300) == 0, chief.log()
     assert "resuming from step 19" in chief.log()
     assert cluster.step() == 60
     assert cluster.losses()[-1] < cluster.losses()[0]
