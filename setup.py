@@ -17,12 +17,20 @@ class BuildWithModel(build_py):
 
 
 setup(
-    version="0.2.0",
+    version="0.3.0",
     description="Google's neural machine translation system, for TF Serving and phones",
     long_description=Path("README.md").read_text("utf-8"),
     long_description_content_type="text/markdown",
     packages=find_packages(include=["gnmt_tf*"]),
-    package_data={"gnmt_tf": ["presets/*.toml", "presets/recipes/*.toml", "py.typed"]},
+    package_data={
+        "gnmt_tf": [
+            "presets/*.toml",
+            "presets/recipes/*.toml",
+            "protocol/*.binpb",
+            "server/page/*",
+            "py.typed",
+        ]
+    },
     cmdclass={"build_py": BuildWithModel},
     entry_points={"console_scripts": ["gnmt-tf = gnmt_tf.cli.main:main"]},
     install_requires=[
@@ -34,11 +42,15 @@ setup(
         # numpy 2.6 crashes `import tensorflow`.
         "numpy>=1.26,<2.6",
         "ai-edge-litert>=2.4.1,<3",
+        "aiohttp>=3.10,<4",
         "babel>=2.14",
         "filelock>=3.12",
         "greenery>=4.2,<5",
+        "grpcio>=1.66,<2",
+        "grpcio-health-checking>=1.66,<2",
         "lxml>=5",
         "more-itertools>=10",
+        "protobuf>=5.28",
         "pydantic>=2.7,<3",
         "regex>=2024.4",
         "sacrebleu>=2.6,<3",
@@ -51,12 +63,17 @@ setup(
     ],
     extras_require={
         "test": [
+            "grpcio-tools>=1.66",
             "hypothesis>=6.100",
             "matplotlib>=3.8",
             "nbformat>=5.9",
             "nltk>=3.9",
+            "playwright>=1.45",
             "pytest>=8",
             "pytest-xdist>=3.5",
+            "pyyaml>=6",
+            "tensorflow-serving-api>=2.20",
+            "trustme>=1.1",
         ],
         "lint": ["import-linter>=2", "mypy>=1.10", "ruff>=0.6"],
         "benchmark": ["ctranslate2>=4.5", "torch>=2.4"],

@@ -30,7 +30,9 @@ def _convert_without_rules(shipped: ModelFolder) -> bytes:
     pool, pieces = pool_of(model.codec.vocabulary.pieces)
 
     class Bare(TranslationGraph):
-        def __call__(self, text, tokenize, search, *_, **__):  # noqa: ANN001, ANN002, ANN003, ANN204
+        def __call__(self, text, tokenize, search, batch_size):  # noqa: ANN001, ANN204
+            if batch_size > 1:
+                return super().__call__(text, tokenize, search, batch_size)
             ids = tokenize(tf.concat([[ord(" ")], text[:-1], [1]], axis=0))
             found = search(tf.concat([ids[:-1], [EOS]], axis=0)[None])
             written = tf.concat([splice(pool, pieces.take(found.ids))[1:], [0]], axis=0)
@@ -54,7 +56,7 @@ def main(corpus: Annotated[list[str], typer.Argument(help="A test set.")]) -> No
     for lines in chunked((clean(row.source).encode() for row in rows), 50):
         for name, engine in engines.items():
             began = time.perf_counter()
-            outputs[name] += (engine.alone(line).text for line in lines)
+            outputs[name] += map(bytes.decode, engine.alone(lines)["translation"])
             seconds[name] += time.perf_counter() - began
     for name in engines:
         bleu = metrics.bleu(outputs[name], [row.target for row in rows], None).value

@@ -1,8 +1,27 @@
 """Google's neural machine translation system, from parallel text to servers and phones."""
 
-from gnmt_tf.errors import UserError
+from gnmt_tf.errors import (
+    DeadlineError,
+    ModelNotFoundError,
+    RequestRefusedError,
+    ServerError,
+    ServerUnavailableError,
+    UserError,
+)
 from gnmt_tf.limits import Status
-from gnmt_tf.runtime.translation import Translation
+from gnmt_tf.runtime.translation import Link, PairScore, Translation
 from gnmt_tf.runtime.translator import Translator
 
-__all__ = ["Status", "Translation", "Translator", "UserError"]
+__all__ = [
+    "DeadlineError",
+    "Link",
+    "ModelNotFoundError",
+    "PairScore",
+    "RequestRefusedError",
+    "ServerError",
+    "ServerUnavailableError",
+    "Status",
+    "Translation",
+    "Translator",
+    "UserError",
+]

@@ -221,10 +221,5 @@ class Settings:
             raise UserError(f"{where}: {error['msg'].removeprefix('Value error, ')}") from None
 
 
-def preset_names() -> list[str]:
-    """The names that `--preset` takes."""
-    return sorted(_files(_PRESETS))
-
-
 def _files(folder: Traversable) -> dict[str, Traversable]:
     return {file.name.removesuffix(".toml"): file for file in folder.iterdir() if file.is_file()}

@@ -6,6 +6,7 @@
 1/assets.extra/gnmt.json          format version, languages, settings, glossary
 1/assets.extra/vocabulary.json    the pieces, and what the text rules learned
 1/assets.extra/partners.npz       what shortlists are made from
+1/assets.extra/tf_serving_warmup_requests
 """
 
 import dataclasses
@@ -49,8 +50,23 @@ class ModelFolder:
         )
 
     @property
+    def version(self) -> int:
+        """The folder's number, or 1 if it has been renamed."""
+        name = os.path.basename(os.path.abspath(self.path))
+        return int(name) if name.isdecimal() else 1
+
+    @property
+    def name(self) -> str:
+        """What a server calls the model: the name of its folder of versions, or of its run."""
+        path = Path(os.path.abspath(self.path))
+        if path.name.isdecimal():
+            path = path.parent
+        in_run = path.name == RUN_MODELS and (path.parent / RUN_BEST).exists()
+        return path.parent.name if in_run else path.name
+
+    @property
     def extras(self) -> Path:
-        """The folder for what TF Serving does not read."""
+        """The folder for all but the SavedModel."""
         return self.path / "assets.extra"
 
     @property
@@ -62,6 +78,11 @@ class ModelFolder:
     def fixed_point(self) -> Path:
         """The SavedModel from ids to ids."""
         return self.extras / "fixed_point"
+
+    @property
+    def warm_up_file(self) -> Path:
+        """The requests that TF Serving runs as it loads."""
+        return self.extras / "tf_serving_warmup_requests"
 
     @property
     def metadata_file(self) -> Path:
@@ -83,6 +104,11 @@ def write_versioned(path: Path, content: dict[str, Any]) -> None:
     """Write a JSON file that states its format version."""
     text = json.dumps({"format_version": FORMAT_VERSION, **content}, ensure_ascii=False, indent=1)
     path.write_text(text + "\n", "utf-8")
+
+
+def stored_version(path: Path) -> int:
+    """The format version of a file that `read_versioned` accepts."""
+    return int(json.loads(path.read_bytes())["format_version"])
 
 
 def read_versioned(path: Path) -> dict[str, Any]:

@@ -5,8 +5,15 @@ import enum
 MAX_BEAM = 32
 """The widest beam, and so the longest n-best list."""
 
+MAX_PENALTY = 5.0
+"""The largest alpha or beta that a request may ask for."""
+
 MAX_ROW_BYTES = 100 * 1024
 """The longest text, in UTF-8, that one row or line may hold."""
+
+MAX_REQUEST_ROWS = 10_000
+MAX_REQUEST_BYTES = 4 * 1024 * 1024
+"""The most that `gnmt-tf serve` takes in one request."""
 
 MAX_IDS = 257
 """The most wordpieces that a network takes as one sentence, with the end mark."""

@@ -3,6 +3,7 @@ import os
 
 import hypothesis
 import pytest
+import servers
 import toy
 
 from gnmt_tf import Translator, native
@@ -33,6 +34,12 @@ def toy_corpus(tmp_path_factory):
 @pytest.fixture(scope="session")
 def shipped():
     return Translator.load()
+
+
+@pytest.fixture(scope="session")
+def server():
+    with servers.running() as started:
+        yield started
 
 
 @pytest.fixture(scope="session")

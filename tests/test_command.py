@@ -15,7 +15,9 @@ def test_arguments_are_translated_and_nothing_else_is_printed():
     assert gnmt("translate", ENGLISH, "17") == (0, f"{FRENCH}\n17\n", "")
 
 
-@pytest.mark.parametrize("arguments", [["translate", ENGLISH], ["--help"], ["train", "--help"]])
+@pytest.mark.parametrize(
+    "arguments", [["translate", ENGLISH, "--n-best", "2"], ["inspect"], ["train", "--help"]]
+)
 def test_the_default_path_never_imports_tensorflow(arguments):
     command = [sys.executable, "-X", "importtime", *toy.COMMAND[1:], *arguments]
     imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
@@ -50,11 +52,24 @@ def test_a_file_can_be_translated_onto_itself(tmp_path):
     assert path.read_text() == f"{FRENCH}\n" * 3
 
 
-def test_n_best_as_json_starts_tensorflow_in_silence():
-    code, out, err = gnmt("translate", "You are tired.", "--n-best", 3, "--beam", 6, "--json")
+def test_n_best_and_alignment_as_json():
+    code, out, err = gnmt("translate", "You are tired.", "--n-best", 3, "--beam", 6, "--align")
     record = json.loads(out)
     assert (code, err, record["status"], len(record["alternatives"])) == (0, "", "ok", 2)
-    assert "fatigu" in record["text"]
+    words = {"You are tired."[slice(*a)]: record["text"][slice(*b)] for a, b in record["alignment"]}
+    assert words["tired"].startswith("fatigu")
+
+
+def test_tensorflow_starts_in_silence():
+    assert gnmt("translate", ENGLISH, "--runtime", "savedmodel") == (0, f"{FRENCH}\n", "")
+
+
+def test_inspect_shows_the_same_facts_as_text_and_as_json():
+    facts, (code, text, err) = json.loads(gnmt("inspect", "--json")[1]), gnmt("inspect")
+    assert (code, err, facts["name"], facts["languages"]) == (0, "", "en-fr", ["en", "fr"])
+    assert facts["saved_model_signatures"]["serving_default"]["in"] == ["text string[?]"]
+    for fact in ("en, fr", "dev_bleu", f"{facts['bytes']['tflite']:,}", "text uint8[4096]"):
+        assert fact in text
 
 
 def test_corpus_prints_the_pairs_and_a_report(tmp_path):
@@ -81,6 +96,9 @@ def test_evaluate_prints_both_scores_with_signatures(tmp_path):
         ("translate Hi -m nowhere", "nowhere does not exist"),
         ("translate Hi --beam 0", "beam must be from 1"),
         ("translate --bean 2", "No such option"),
+        ("translate Hi -m http://localhost/en-fr", "not of the form grpc[s]://"),
+        ("inspect nowhere", "nowhere does not exist"),
+        ("serve --port 0 --cert a.pem", "both a certificate and a key"),
         ("corpus nowhere.tsv", "nowhere.tsv: No such file"),
         ("train a.tsv -o run --preset huge", "unknown preset 'huge'"),
         ("train a.tsv -o run --set unit=3", "did you mean 'units'"),

@@ -9,7 +9,6 @@ import toy
 from gnmt_tf import Translator, UserError
 from gnmt_tf.export.check import check
 from gnmt_tf.folder import ModelFolder
-from gnmt_tf.models.trained import TrainedModel
 from gnmt_tf.workflows.export import export
 from gnmt_tf.workflows.train import train
 
@@ -36,7 +35,16 @@ def test_a_glossary_is_baked_into_both_files(exported, runtime):
 
 def test_the_shipped_files_are_what_todays_code_exports(exported, shipped):
     texts = ["WE HAVE 3 CATS. Do you like <b>cats</b>?", *(s for s, _ in toy.PAIRS[::10])]
-    assert Translator.load(exported.path).translate(texts) == shipped.translate(texts)
+    for options in ({}, {"n_best": 3, "align": True}):
+        again = Translator.load(exported.path).translate(texts, **options)
+        assert again == shipped.translate(texts, **options)
+    assert exported.warm_up_file.read_bytes() == shipped.folder.warm_up_file.read_bytes()
+
+
+def test_a_glossary_term_is_aligned_with_its_translation(exported):
+    source = "My brother sold his bicycle."
+    [result] = Translator.load(exported.path).translate([source], align=True)
+    assert ("bicycle", "biclou") in [(source[a], result.text[b]) for a, b in result.alignment]
 
 
 def test_the_check_refuses_files_that_differ_from_the_model(shipped):
@@ -45,7 +53,7 @@ def test_the_check_refuses_files_that_differ_from_the_model(shipped):
             return {"score": tf.fill(texts.shape, -40.0)}
 
     with pytest.raises(UserError, match=r"export failed: .* off the model's"):
-        check(shipped.folder, Other(), TrainedModel.load(shipped.folder).codec)
+        check(shipped.folder, Other(), [b"Hello."])
 
 
 def test_a_finished_run_without_a_model_exports_one_or_nothing(toy_corpus, tmp_path, monkeypatch):

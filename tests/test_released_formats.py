@@ -21,9 +21,13 @@ def run(request, tmp_path):
     return tmp_path / "run"
 
 
-@pytest.mark.parametrize("runtime", ["litert", "savedmodel"])
-def test_the_model_translates(run, runtime):
-    assert [r.text for r in Translator.load(run, runtime=runtime).translate(SOURCES)] == TARGETS
+def test_the_model_translates_from_both_files(run):
+    translator = Translator.load(run)
+    # These .tflite files have no n-best lists, so that call goes to the SavedModel.
+    for n_best in (1, 2):
+        assert [r.text for r in translator.translate(SOURCES, n_best=n_best)] == TARGETS
+    with pytest.raises(UserError, match="no search signature: export it again"):
+        translator.translate(SOURCES, align=True)
 
 
 def test_the_run_resumes_with_its_own_settings_and_exports(run, toy_corpus):

@@ -1,4 +1,3 @@
-import dataclasses
 import itertools
 from typing import NamedTuple
 
@@ -8,9 +7,9 @@ import tensorflow as tf
 from networks import network, padded
 
 from gnmt_tf.config import SearchSettings
-from gnmt_tf.search.alternatives import with_alternatives
 from gnmt_tf.search.beam import ALIVE, BeamSearch
-from gnmt_tf.search.scoring import score
+from gnmt_tf.search.custom import CustomSearch, Request
+from gnmt_tf.search.scoring import attention_of, score
 from gnmt_tf.search.shortlist import Shortlist
 from gnmt_tf.text.codec import Partners
 from gnmt_tf.text.vocabulary import BOS, EOS, FIRST_BYTE, PAD
@@ -58,7 +57,19 @@ def search(model, sources, n_best=1, shortlist=None, fixed=False, **settings):
     searcher = BeamSearch(
         model, SearchSettings(**settings), shortlist=shortlist, n_best=n_best, fixed_shapes=fixed
     )
-    ids, scores = (x.numpy().tolist() for x in with_alternatives(searcher, padded(sources)))
+    if n_best > 1 and settings.get("threshold"):
+        return asked(searcher, sources, [(0, n_best, -1.0, -1.0)] * len(sources))
+    return listed(searcher(padded(sources)))
+
+
+def asked(searcher, sources, options):
+    """The same, with each source's own beam, n_best, alpha and beta."""
+    request = Request(*map(tf.constant, zip(*options, strict=True)), tf.zeros(len(sources), bool))
+    return listed(CustomSearch(searcher, request)(padded(sources), tf.range(len(sources)))[0])
+
+
+def listed(hypotheses):
+    ids, scores = (x.numpy().tolist() for x in hypotheses)
     return [
         [([i for i in one if i], s) for one, s in zip(*row, strict=True) if s > ALIVE]
         for row in zip(ids, scores, strict=True)
@@ -196,15 +207,24 @@ def test_a_finished_sentence_costs_no_more_rows():
     assert model.rows == 4 + 8
 
 
-def test_a_beam_size_given_at_run_time_equals_the_same_setting(model):
-    fixed = BeamSearch(model, SearchSettings(beam=3))
-    spec = [tf.TensorSpec([None, None], tf.int32), tf.TensorSpec([], tf.int32)]
+@pytest.mark.parametrize("threshold", [0, 2])
+def test_each_sources_own_options_equal_the_same_settings(model, threshold):
+    options = [(5, 3, 0.0, 0.4), (1, 1, 1.5, 0.0), (3, 8, 0.7, 0.1)]
+    merged = asked(BeamSearch(model, SearchSettings(threshold=threshold)), SOURCES, options)
+    for source, found, (beam, n_best, alpha, beta) in zip(SOURCES, merged, options, strict=True):
+        settings = {"beam": beam, "alpha": alpha, "beta": beta, "threshold": threshold}
+        [alone] = search(model, [source], n_best, **settings)
+        assert texts(found) == texts(alone)
+        np.testing.assert_allclose([s for _, s in found], [s for _, s in alone], atol=1e-4)
 
-    @tf.function(input_signature=spec)
-    def flexible(source, width):
-        return dataclasses.replace(fixed, settings=SearchSettings(), width=width)(source)
 
-    np.testing.assert_array_equal(flexible(padded(SOURCES), 3).ids, fixed(padded(SOURCES)).ids)
+def test_forced_attention_is_each_steps_own():
+    class Diagonal(Scripted):
+        def step(self, ids, state, memory, rows):
+            return *super().step(ids, state, memory, rows)[:2], tf.one_hot(ids[:, None] % 3, 3)
+
+    attention = attention_of(Diagonal({}), padded([[A, B, EOS]]), padded([[C, A, EOS]]))
+    assert attention.numpy().argmax(2).tolist() == [[BOS % 3, C % 3, A % 3]]
 
 
 def test_a_shortlist_takes_common_then_own_pieces_then_the_most_wanted_partners():

@@ -1,11 +1,16 @@
+from pathlib import Path
+
 import pytest
 
+import gnmt_tf
 from gnmt_tf import UserError
-from gnmt_tf.config import Settings, preset_names
+from gnmt_tf.config import Settings
 from gnmt_tf.training import schedules
 
+PRESETS = sorted(path.stem for path in (Path(gnmt_tf.__file__).parent / "presets").glob("*.toml"))
 
-@pytest.mark.parametrize("name", preset_names())
+
+@pytest.mark.parametrize("name", PRESETS)
 def test_a_preset_survives_being_stored(name):
     settings = Settings.from_preset(name)
     assert Settings().override(settings.flat()) == settings

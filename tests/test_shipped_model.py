@@ -1,5 +1,6 @@
 """The shipped model through `Translator` and as bare files. The sentences are model-written."""
 
+import json
 import random
 import subprocess
 import sys
@@ -10,6 +11,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 import toy
+from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter
 from hypothesis import given
 from hypothesis import strategies as st
@@ -17,7 +19,11 @@ from networks import int8_bytes_for_each_weight, operators
 
 from gnmt_tf import Status, Translator, UserError
 from gnmt_tf.limits import LITE_INPUT_BYTES, MAX_BEAM, MAX_ROW_BYTES
+from gnmt_tf.models.trained import TrainedModel
 from gnmt_tf.runtime.interpreter import LiteWorker
+from gnmt_tf.text.codec import Codec
+from gnmt_tf.text.wordpiece import WordpieceTokenizer
+from gnmt_tf.workflows.inspect import inspect
 
 SERVING = Path(__file__).parent.parent / "serving"
 SHORT, LONG = "The door is open.", "My brother thinks that we should leave early tomorrow morning."
@@ -87,9 +93,9 @@ def test_the_tflites_two_signatures_give_the_same_results(shipped):
     rows = [SHORT, "", LONG * 3, "A 5 <b>é</b>.\nNo!", *(source for source, _ in toy.PAIRS[::3])]
     rows = [*map(str.encode, rows), b"\xff", b"a" * (MAX_ROW_BYTES + 5)]
     worker = LiteWorker(shipped.folder)
-    for together, alone in zip(worker.together(rows), map(worker.alone, rows), strict=True):
-        assert (together.text, together.status) == (alone.text, alone.status)
-        assert together.score == pytest.approx(alone.score, abs=1e-5)
+    together, alone = worker.together(rows), worker.alone(rows)
+    assert together.pop("score") == pytest.approx(alone.pop("score"), abs=1e-5)
+    assert together == alone
 
 
 def test_bad_rows_are_flagged_and_harm_no_other(translator):
@@ -141,15 +147,71 @@ def test_every_protected_span_survives(shipped, spans, words):
     assert [text.count(span) for span in spans] == [1] * len(spans)
 
 
-def test_options_that_the_tflite_lacks_move_to_the_saved_model(shipped, saved_model):
-    [best], [four] = saved_model.translate([LONG]), shipped.translate([LONG], n_best=4)
-    assert four.text == best.text
+def test_alternatives_follow_the_same_best_translation(translator):
+    [best], [four] = translator.translate([LONG]), translator.translate([LONG], n_best=4)
+    assert (four.text, four.score) == (best.text, pytest.approx(best.score, abs=1e-5))
     scores = [one.score for one in (four, *four.alternatives)]
     assert 1 < len(scores) <= 4
     assert scores == sorted(scores, reverse=True)
-    assert texts(shipped, [SHORT], beam=MAX_BEAM) == texts(shipped, [SHORT], beam=1)
-    with pytest.raises(UserError, match=r"the .tflite gives one translation"):
-        Translator.load(runtime="litert").translate([SHORT], beam=2)
+    assert texts(translator, [SHORT], beam=MAX_BEAM) == texts(translator, [SHORT], beam=1)
+
+
+def test_alpha_and_beta_enter_the_score(translator):
+    plain, normalised, covered = (
+        translator.translate([SHORT], alpha=alpha, beta=beta)[0].score
+        for alpha, beta in [(0, 0), (1, 0), (0, 1)]
+    )
+    assert normalised == pytest.approx(plain / ((5 + 6) / 6))  # five pieces and the end
+    assert covered < plain
+
+
+@pytest.mark.parametrize(
+    ("source", "links"),
+    [
+        ("The black cat is sleeping.", "black=noir cat=chat .=."),
+        ("Éric is here.\n  The CAFÉ is closed. My 12 dogs", "here=ici closed=fermé 12=12"),
+        ("I sent <b>{n}</b> letters to Kraków.", "<b>=<b> {n}={n} letters=lettres Kraków=Kraków"),
+    ],
+)
+def test_words_are_aligned(translator, source, links):
+    _, result = translator.translate(["Où? Hello.", source], align=True)
+    found = [f"{source[a]}={result.text[b]}" for a, b in result.alignment]
+    assert set(links.split()) <= set(found)
+    assert result.text == texts(translator, [source])[0]
+
+
+@given(text=st.lists(st.sampled_from([*LONG.split(), *".?\n é’1🚲", "<i>", "ŁUK"])).map(" ".join))
+def test_links_are_in_order_and_lie_on_words(shipped, text):
+    [result] = shipped.translate([text], align=True)
+    ends = [end for link in result.alignment for end in (link.target.start, link.target.stop)]
+    assert ends == sorted(ends)
+    for words in ((text[a], result.text[b]) for a, b in result.alignment):
+        assert all(word and word == word.strip() for word in words)
+
+
+def test_pairs_are_scored_as_the_network_would_read_them(shipped, saved_model):
+    pairs = [(SHORT, "La porte est ouverte."), (SHORT.upper(), "la  porte est ouverte.")]
+    pairs += [(f"I have {a} cats.", f"J’ai {b} chats.") for a, b in [(3, 3), (987, 987), (3, 4)]]
+    pairs += [("word " * 300, "mot"), ("a", b"\xff")]
+    door, loosely, three, many, wrong, long, invalid = saved_model.score(pairs)
+    assert loosely.log_probability == pytest.approx(door.log_probability, abs=1e-4)
+    assert many.log_probability == pytest.approx(three.log_probability, abs=1e-4)
+    assert wrong.log_probability < three.log_probability - 3
+    assert (long.status, invalid.status) == (Status.TOO_LONG, Status.INVALID_UTF8)
+
+    tokenizer = WordpieceTokenizer(Codec.read(shipped.folder.extras).vocabulary)
+    network = TrainedModel.load(shipped.folder).network
+    source, target = (tokenizer.pad([side]) for side in pairs[0])
+    log_probs = tf.nn.log_softmax(
+        network((source, tf.pad(target, [[0, 0], [1, 0]], "CONSTANT", 1)))
+    )
+    expected = log_probs.numpy()[0, range(door.pieces), target[0]].sum()
+    assert door.log_probability == pytest.approx(expected, abs=1e-4)
+
+
+def test_what_a_chosen_runtime_lacks_is_refused():
+    with pytest.raises(UserError, match="litert has no score signature"):
+        Translator.load(runtime="litert").score([(SHORT, SHORT)])
 
 
 def test_one_translator_serves_several_threads(translator):
@@ -166,36 +228,26 @@ def test_a_bare_string_is_not_taken_for_a_list_of_letters(shipped):
         shipped.translate(SHORT)
 
 
-def test_the_saved_model_can_be_batched_by_a_server(shipped):
-    signatures = tf.saved_model.load(str(shipped.folder.path)).signatures
-    for signature in signatures.values():
-        specs = [
-            *signature.structured_input_signature[1].values(),
-            *signature.structured_outputs.values(),
-        ]
-        assert all(spec.shape[0] is None and spec.shape[1:].is_fully_defined() for spec in specs)
-
-    def n_best(rows):
-        columns = map(tf.constant, zip(*rows, strict=True))
-        out = signatures["n_best"](**dict(zip(["text", "beam", "n_best"], columns, strict=True)))
-        return list(
-            zip(
-                *(out[k].numpy().tolist() for k in ("translations", "count", "status")), strict=True
-            )
-        )
-
-    rows = [(LONG, 6, 3), (b"\xff", 2, 2), (SHORT, 1, 1), (LONG, -5, 999)]
-    assert n_best(rows) == [n_best([row])[0] for row in rows]
-    assert signatures["serving_default"](text=tf.constant([], tf.string))["translation"].shape == [
-        0
-    ]
-    assert b"XlaMustCompile" not in (shipped.folder.path / "saved_model.pb").read_bytes()
+def test_the_tflite_holds_its_own_metadata(shipped):
+    interpreter = Interpreter(str(shipped.folder.tflite_file))
+    assert next(iter(interpreter.get_signature_list())) == "translate"
+    run = interpreter.get_signature_runner("translation_metadata")
+    metadata = json.loads(run(unused=np.zeros(1, np.int32))["json"].tobytes())
+    assert metadata["languages"] == ["en", "fr"]
+    assert metadata.items() <= inspect().items()
 
 
 def test_the_tflite_has_built_in_ops_only_and_about_a_byte_for_each_weight(shipped):
     assert "CUSTOM" not in operators(shipped.folder)
     # The vectors of the pieces that every shortlist holds are also a matrix of their own.
     assert 0.98 < int8_bytes_for_each_weight(shipped.folder) < 1.06
+
+
+def test_the_tflite_needs_no_later_runtime_than_ios_has(shipped):
+    model = schema.Model.GetRootAs(shipped.folder.tflite_file.read_bytes())
+    entries = {e.Name(): e.Buffer() for e in map(model.Metadata, range(model.MetadataLength()))}
+    version = model.Buffers(entries[b"min_runtime_version"]).DataAsNumpy().tobytes()
+    assert tuple(map(int, version.rstrip(b"\0").split(b"."))) <= (2, 17, 0)
 
 
 def test_an_interpreter_keeps_nothing_between_calls(lite):
@@ -225,7 +277,10 @@ def test_a_length_outside_the_buffer_gets_a_status(lite):
 
 @pytest.mark.parametrize(
     ("example", "barred"),
-    [("tflite_example.py", "gnmt_tf tensorflow"), ("saved_model_example.py", "gnmt_tf tf_keras")],
+    [
+        ("device/translator.py", "gnmt_tf tensorflow"),
+        ("saved_model_example.py", "gnmt_tf tf_keras"),
+    ],
 )
 def test_each_file_translates_without_this_package(shipped, example, barred, monkeypatch):
     monkeypatch.delenv("TF_USE_LEGACY_KERAS", raising=False)  # which importing tfmot sets
@@ -233,7 +288,7 @@ def test_each_file_translates_without_this_package(shipped, example, barred, mon
         f"import runpy, sys; sys.modules.update(dict.fromkeys({barred.split()}));"
         f"runpy.run_path({str(SERVING / example)!r}, run_name='__main__')"
     )
-    path = shipped.folder.tflite_file if "tflite" in example else shipped.folder.path
+    path = shipped.folder.tflite_file if "device" in example else shipped.folder.path
     done = subprocess.run(
         [sys.executable, "-c", program, path, SHORT], capture_output=True, check=True
     )

@@ -9,7 +9,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from gnmt_tf.cli import options
-from gnmt_tf.runtime.translator import Runtime, Translator
+from gnmt_tf.runtime.local import Runtime
+from gnmt_tf.runtime.translator import TIMEOUT, Translator
 
 log = logging.getLogger(__name__)
 
@@ -71,22 +72,36 @@ def refine(
     assignments: options.Assignments = None,
 ) -> None:
     """Train a model further with GLEU as a reward. It stays as it is unless dev BLEU improves."""
-    base = str(model.absolute()) if model else "included"
-    train(files, run, dev, langs, "refine", base, minutes, strategy, assignments)
+    from gnmt_tf.workflows.train import refine
+
+    if refined := refine(
+        files,
+        run,
+        model=model,
+        dev=dev or (),
+        languages=langs,
+        minutes=minutes,
+        settings=options.parse_assignments(assignments),
+        strategy=strategy,
+    ):
+        print(refined.path)
 
 
 def evaluate(
     files: options.CorpusFiles,
-    model: options.Model = None,
+    model: options.ModelOrAddress = None,
     langs: options.Langs = None,
     beam: options.Beam = None,
     as_json: options.Json = False,
     runtime: options.RuntimeChoice = Runtime.AUTO,
+    timeout: options.Timeout = TIMEOUT,
+    ca_file: options.CaFile = None,
 ) -> None:
     """Score a model on a test set: BLEU and chrF, with sacrebleu's signatures."""
     from gnmt_tf.workflows.evaluate import evaluate
 
-    result = evaluate(files, Translator.load(model, runtime=runtime), languages=langs, beam=beam)
+    translator = Translator.load(model, runtime=runtime, timeout=timeout, ca_file=ca_file)
+    result = evaluate(files, translator, languages=langs, beam=beam)
     counts = {"pairs": result.pairs, "flagged": result.flagged, "skipped": result.skipped}
     scores = {"BLEU": result.bleu, "chrF": result.chrf}
     if as_json:

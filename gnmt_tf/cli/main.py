@@ -1,12 +1,13 @@
 """The entry point, and the one place where an error becomes a line on stderr."""
 
 import logging
+import os
 import sys
 
 import tqdm
 import typer
 
-from gnmt_tf.cli import commands
+from gnmt_tf.cli import commands, serving
 from gnmt_tf.cli.translate import translate
 from gnmt_tf.errors import UserError
 
@@ -24,6 +25,8 @@ for command in (
     commands.refine,
     commands.evaluate,
     commands.export,
+    serving.inspect,
+    serving.serve,
 ):
     app.command()(command)
 
@@ -35,6 +38,7 @@ class _AboveProgressBar(logging.Handler):
 
 def main() -> None:
     """Run the command line."""
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # its errors reach the user as exceptions
     log = logging.getLogger("gnmt_tf")
     log.handlers, log.propagate = [_AboveProgressBar()], False
     log.setLevel(logging.INFO)

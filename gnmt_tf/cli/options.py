@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from gnmt_tf.errors import UserError
-from gnmt_tf.runtime.translator import Runtime
+from gnmt_tf.runtime.local import Runtime
 
 CorpusFiles = Annotated[
     list[str],
@@ -24,6 +24,18 @@ Model = Annotated[
     Path | None,
     Option("--model", "-m", help="A model folder or a run. The default is English to French."),
 ]
+ModelOrAddress = Annotated[
+    str | None,
+    Option(
+        "--model",
+        "-m",
+        help="A model folder, a run or grpc[s]://HOST:PORT/NAME. The default is English to French.",
+    ),
+]
+Timeout = Annotated[
+    float, Option(min=0.001, help="The deadline of a call to a server, in seconds.")
+]
+CaFile = Annotated[Path | None, Option(help="PEM certificates to trust for grpcs://.")]
 Run = Annotated[Path, Option("--output", "-o", help="The run's folder.")]
 Dev = Annotated[
     list[str] | None,

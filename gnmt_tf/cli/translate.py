@@ -1,6 +1,7 @@
 """`gnmt-tf translate`."""
 
 import contextlib
+import functools
 import io
 import json
 import logging
@@ -18,8 +19,9 @@ from gnmt_tf.cli import options
 from gnmt_tf.corpus.lines import line_batches
 from gnmt_tf.errors import UserError
 from gnmt_tf.limits import MAX_ROW_BYTES, Status
+from gnmt_tf.runtime.local import Runtime
 from gnmt_tf.runtime.translation import Translation
-from gnmt_tf.runtime.translator import Runtime, Translator
+from gnmt_tf.runtime.translator import TIMEOUT, Translator
 
 log = logging.getLogger(__name__)
 
@@ -38,24 +40,34 @@ def translate(
     output_file: Annotated[
         Path | None, typer.Option("--output", "-o", help="Write here, not to stdout.")
     ] = None,
-    model: options.Model = None,
+    model: options.ModelOrAddress = None,
     beam: options.Beam = None,
     n_best: Annotated[int, typer.Option(help="Give this many translations of each line.")] = 1,
+    alpha: Annotated[float | None, typer.Option(help="Length normalisation's strength.")] = None,
+    beta: Annotated[float | None, typer.Option(help="The coverage penalty's strength.")] = None,
+    align: Annotated[
+        bool, typer.Option("--align", help="Write JSON, with word alignments.")
+    ] = False,
     as_json: options.Json = False,
     runtime: options.RuntimeChoice = Runtime.AUTO,
+    timeout: options.Timeout = TIMEOUT,
+    ca_file: options.CaFile = None,
 ) -> None:
     """Translate text: one line out for each line in."""
     if text and input_file:
         raise UserError("give texts or -i, not both")
-    translator = Translator.load(model, runtime=runtime)
-    translator.translate([], beam=beam, n_best=n_best)  # refuses bad options before input comes
+    translator = Translator.load(model, runtime=runtime, timeout=timeout, ca_file=ca_file)
+    run = functools.partial(
+        translator.translate, beam=beam, n_best=n_best, alpha=alpha, beta=beta, align=align
+    )
+    run([])  # refuses bad options before input comes
     batches = [list(map(os.fsencode, text))] if text else _read(input_file, output_file)
     number, flagged = 0, False
     with _opened(output_file) as output:
         for batch in batches:
-            for result in translator.translate(batch, beam=beam, n_best=n_best):
+            for result in run(batch):
                 number += 1
-                output.write(f"{_format(result, as_json, n_best)}\n".encode())
+                output.write(f"{_format(result, as_json, n_best, align)}\n".encode())
                 if result.status:
                     flagged = True
                     log.warning("line %d: %s", number, _EXPLANATIONS[result.status])
@@ -91,10 +103,12 @@ def _opened(path: Path | None) -> Iterator[IO[bytes]]:
             yield file
 
 
-def _format(result: Translation, as_json: bool, n_best: int) -> str:
-    if not as_json:
+def _format(result: Translation, as_json: bool, n_best: int, align: bool) -> str:
+    if not as_json and not align:
         return "\t".join(one.text for one in (result, *result.alternatives))
     record = {"text": result.text, "score": result.score, "status": str(result.status)}
     if n_best > 1:
         record["alternatives"] = [{"text": a.text, "score": a.score} for a in result.alternatives]
+    if align:
+        record["alignment"] = [[[x.start, x.stop] for x in link] for link in result.alignment]
     return json.dumps(record, ensure_ascii=False)

@@ -11,6 +11,7 @@ from gnmt_tf.folder import ModelFolder
 from gnmt_tf.runtime.interpreter import LiteWorker
 from gnmt_tf.runtime.saved_model import SavedModelEngine
 from gnmt_tf.runtime.xla import XlaEngine
+from gnmt_tf.signatures import DEFAULT
 from gnmt_tf.text.codec import Codec
 
 _PROBES = 16
@@ -21,31 +22,31 @@ _FLOAT_TOLERANCE = 1e-3
 _INT8_TOLERANCE = 0.15
 
 
-def check(folder: ModelFolder, module: ServingModule, codec: Codec) -> None:
-    """Refuse unless each file, loaded as users load it, scores probe text as `module` does.
+def check(folder: ModelFolder, module: ServingModule, texts: list[bytes]) -> None:
+    """Refuse unless each file, loaded as users load it, scores `probes` as `module` does.
 
     Scores are compared, not words: rounding can swap two translations that are almost tied.
     """
-    probes = _probes(codec)
-    expected = module.translate(tf.constant(probes))["score"].numpy()
-    lite = LiteWorker(folder)
+    expected = module.translate(tf.constant(texts))["score"].numpy()
+    lite, every, few = LiteWorker(folder), {"text": texts}, {"text": texts[-_XLA_PROBES:]}
     trials = [
-        ("SavedModel", SavedModelEngine(folder).translate(probes), _FLOAT_TOLERANCE),
-        (".tflite", list(map(lite.alone, probes)), _INT8_TOLERANCE),
-        (".tflite", lite.together(probes), _INT8_TOLERANCE),
-        ("fixed-point model", XlaEngine(folder).translate(probes[-_XLA_PROBES:]), _INT8_TOLERANCE),
+        ("SavedModel", SavedModelEngine(folder).run(DEFAULT, every), _FLOAT_TOLERANCE),
+        (".tflite", lite.alone(texts), _INT8_TOLERANCE),
+        (".tflite", lite.together(texts), _INT8_TOLERANCE),
+        (".tflite", lite.run("align", every), _INT8_TOLERANCE),
+        ("fixed-point model", XlaEngine(folder).run(DEFAULT, few), _INT8_TOLERANCE),
     ]
-    for name, results, tolerance in trials:
-        scores = np.array([result.score for result in results])
+    for name, outputs, tolerance in trials:
+        scores = np.array(outputs["score"])
         wanted = expected[-len(scores) :]
         error = np.median(np.abs(scores - wanted) / (1 + np.abs(wanted)))
         if not error <= tolerance:
             raise UserError(f"export failed: the {name}'s scores are {error:.0%} off the model's")
-        if results[-1].text.count(_SPAN) != 1:
+        if outputs["translation"][-1].decode().count(_SPAN) != 1:
             raise UserError(f"export failed: the {name} does not keep protected text")
 
 
-def _probes(codec: Codec) -> list[bytes]:
+def probes(codec: Codec) -> list[bytes]:
     """Runs of the source language's commonest pieces: the corpus need not be at hand."""
     alphabet, chance = set(codec.profile.alphabet), random.Random(0)
     pieces = [piece for piece in codec.vocabulary.learned if alphabet.issuperset(piece)]

@@ -4,10 +4,11 @@ import logging
 from pathlib import Path
 
 from gnmt_tf import atomic, native
-from gnmt_tf.export.check import check
+from gnmt_tf.export.check import check, probes
 from gnmt_tf.export.fixed_point import FixedPointModule
 from gnmt_tf.export.saved_model import ServingModule
 from gnmt_tf.export.tflite import convert
+from gnmt_tf.export.warm_up import write_warm_up
 from gnmt_tf.folder import ModelFolder, versions, write_versioned
 from gnmt_tf.models.trained import TrainedModel
 from gnmt_tf.pipeline.graph import TranslationGraph
@@ -29,5 +30,7 @@ def publish(model: TrainedModel, parent: Path) -> ModelFolder:
         FixedPointModule(model).save(folder.fixed_point)
         model.codec.write(folder.extras)
         write_versioned(folder.metadata_file, model.metadata())
-        check(folder, module, model.codec)
+        texts = probes(model.codec)
+        write_warm_up(folder.warm_up_file, texts)
+        check(folder, module, texts)
     return ModelFolder(path)

@@ -1,35 +1,40 @@
 """The SavedModel: strings in and out, with the batch as dimension 0 of every tensor."""
 
-import dataclasses
-import functools
 from pathlib import Path
+from typing import Any
 
 import tensorflow as tf
 
-from gnmt_tf.export.scoring import probability_of
-from gnmt_tf.limits import MAX_BEAM, MAX_IDS
+from gnmt_tf import signatures
+from gnmt_tf.export.scoring import served_probability_of
 from gnmt_tf.models.trained import TrainedModel
 from gnmt_tf.models.weights import named_weights
 from gnmt_tf.pipeline.graph import TranslationGraph
-from gnmt_tf.pipeline.strings import translate_strings
-from gnmt_tf.search.alternatives import with_alternatives
-from gnmt_tf.search.beam import BeamSearch, Hypotheses
-from gnmt_tf.text.arrays import find
+from gnmt_tf.pipeline.pairs import PairReader
+from gnmt_tf.pipeline.strings import StringGraph
+from gnmt_tf.search.beam import BeamSearch, Hypotheses, Options
+from gnmt_tf.search.custom import CustomSearch, Request, request_specs
+from gnmt_tf.search.scoring import score
 
-_TEXT = tf.TensorSpec([None], tf.string, "text")
+Tensors = dict[str, tf.Tensor]
+
+
+def _strings(name: str) -> tf.TensorSpec:
+    return tf.TensorSpec([None], tf.string, name)
 
 
 class _SequentialSearch(BeamSearch):
     """The search as one op, whose many small ops run in order with no scheduling between them.
 
-    It stays on one device, and out of oneDNN, which compiles a kernel for each new shape. It must
-    hold no `tf.cond`: this executor would then wait for a thread, and a busy server has none.
+    It stays on one device, and its loops stay out of oneDNN, which compiles a kernel for each new
+    shape. It must hold no `tf.cond`: this executor would then wait for a thread, and a busy server
+    has none.
     """
 
-    def __call__(self, source: tf.Tensor) -> Hypotheses:
+    def __call__(self, source: tf.Tensor, options: Options | None = None) -> Hypotheses:
         whole = tf.function(super().__call__, experimental_attributes={"_noinline": True})
         with tf.device("CPU"), tf.experimental.function_executor_type("SINGLE_THREADED_EXECUTOR"):
-            found: Hypotheses = whole(source)
+            found: Hypotheses = whole(source, options)
         return found
 
 
@@ -39,62 +44,55 @@ class ServingModule(tf.Module):
     def __init__(self, model: TrainedModel, graph: TranslationGraph) -> None:
         super().__init__()
         self.weights = named_weights(model.network)
-        self._graph, self._narrow = graph, model.settings.model.narrow
+        self._translate, self._narrow = StringGraph(graph), model.settings.model.narrow
+        self._read_pairs = PairReader(model.codec, self._translate.tokenize)
         kind = _SequentialSearch if self._narrow else BeamSearch
         self._search = kind.of(model.network, model.settings.search, model.codec)
 
-    @tf.function(input_signature=[_TEXT])
-    def translate(self, text: tf.Tensor) -> dict[str, tf.Tensor]:
+    @tf.function(input_signature=[_strings("text")])
+    def translate(self, text: tf.Tensor) -> Tensors:
         """`serving_default`: the best translation, with the model's own search settings."""
-        translations, scores, _, status = self._run(text, self._search)
-        return {"translation": translations[:, 0], "score": scores[:, 0], "status": status}
+        return self._translate(text, self._search)
 
-    @tf.function(
-        input_signature=[
-            _TEXT,
-            tf.TensorSpec([None], tf.int32, "beam"),
-            tf.TensorSpec([None], tf.int32, "n_best"),
-        ]
-    )
-    def n_best(self, text: tf.Tensor, beam: tf.Tensor, n_best: tf.Tensor) -> dict[str, tf.Tensor]:
-        """Each row's `n_best` translations at its own `beam`, padded to `MAX_BEAM` columns."""
-        beam = tf.where(beam > 0, tf.minimum(beam, MAX_BEAM), self._search.settings.beam)
-        n_best = tf.clip_by_value(n_best, 1, MAX_BEAM)
-        # Merged requests may differ in their options. Rows that agree are searched together.
-        options, groups = tf.unique(beam * (MAX_BEAM + 1) + n_best)
-        rows = tf.size(text)
-        outputs = (
-            tf.fill([rows, MAX_BEAM], ""),
-            tf.zeros([rows, MAX_BEAM]),
-            tf.zeros([rows], tf.int32),
-            tf.zeros([rows], tf.int32),
-        )
-        for group in tf.range(tf.size(options)):
-            members = find(tf.equal(groups, group))
-            width, n = options[group] // (MAX_BEAM + 1), options[group] % (MAX_BEAM + 1)
-            search = dataclasses.replace(self._search, width=width, n_best=n)
-            translations, scores, found, status = self._run(tf.gather(text, members), search)
-            real, padding = tf.sequence_mask(found, n), [[0, 0], [0, MAX_BEAM - n]]
-            translations = tf.pad(tf.where(real, translations, ""), padding, constant_values="")
-            results = translations, tf.pad(tf.where(real, scores, 0.0), padding), found, status
-            outputs = tf.nest.map_structure(
-                lambda old, new, at=members[:, None]: tf.tensor_scatter_nd_update(old, at, new),
-                outputs,
-                results,
-            )
-        return dict(zip(["translations", "scores", "count", "status"], outputs, strict=True))
+    @tf.function(input_signature=[_strings("text"), *request_specs()])
+    def search(self, text: tf.Tensor, *request: tf.Tensor) -> Tensors:
+        """Each row's translations and alignment, with its own options."""
+        return self._translate(text, CustomSearch(self._search, Request(*request)))
+
+    @tf.function(input_signature=[_strings("source"), _strings("target")])
+    def score(self, source: tf.Tensor, target: tf.Tensor) -> Tensors:
+        """What the model makes of given translations."""
+        pairs = self._read_pairs(source, target)
+        scored = score(self._search.model, self._search.settings, pairs.source, pairs.target)
+        figures = {
+            "log_probability": scored.log_probs,
+            "score": scored.scores,
+            "pieces": tf.math.count_nonzero(pairs.target, axis=1, dtype=tf.int32),
+        }
+        outputs = {
+            name: tf.where(pairs.status > 0, tf.zeros_like(x), x) for name, x in figures.items()
+        }
+        return {name: x[:-1] for name, x in (outputs | {"status": pairs.status}).items()}
+
+    def _view(self, view: signatures.View) -> Any:
+        specs = [spec for spec in request_specs() if spec.name in view.options]
+
+        def call(text: tf.Tensor, *options: tf.Tensor) -> Tensors:
+            request = {name: tf.fill(tf.shape(text), value) for name, value in view.fixed.items()}
+            request |= zip((spec.name for spec in specs), options, strict=True)
+            outputs = self.search(text, *Request(**request))
+            return {name: outputs[name] for name in view.outputs}
+
+        return tf.function(call, [_strings("text"), *specs], autograph=False)
 
     def save(self, path: Path) -> None:
         """Write `saved_model.pb` and `variables/` into `path`."""
-        signatures = {"serving_default": self.translate, "n_best": self.n_best}
-        signatures["translation_probability"] = probability_of(
-            self._search.model, self._search.settings, width=MAX_IDS
+        functions = {name: self._view(view) for name, view in signatures.SEARCH_VIEWS.items()}
+        functions |= {signatures.DEFAULT: self.translate, "score": self.score}
+        functions["translation_probability"] = served_probability_of(
+            self._search.model, self._search.settings
         )
         # Weights that a server put on a GPU would draw the sequential search after them.
         policy = "save_variable_devices" if self._narrow else None
         options = tf.saved_model.SaveOptions(experimental_variable_policy=policy)
-        tf.saved_model.save(self, str(path), signatures, options)
-
-    def _run(self, text: tf.Tensor, search: BeamSearch) -> tuple[tf.Tensor, ...]:
-        listing = functools.partial(with_alternatives, search)
-        return translate_strings(self._graph, text, listing, search.n_best)
+        tf.saved_model.save(self, str(path), functions, options)

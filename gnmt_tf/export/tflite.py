@@ -1,6 +1,7 @@
 """The .tflite: int8 weights, built-in ops, and byte buffers of fixed size in and out."""
 
 import dataclasses
+import json
 import tempfile
 
 import numpy as np
@@ -14,10 +15,14 @@ from gnmt_tf.models.weights import named_weights
 from gnmt_tf.pipeline.batch import translate_batch
 from gnmt_tf.pipeline.graph import TranslationGraph
 from gnmt_tf.search.beam import BeamSearch
+from gnmt_tf.search.custom import CustomSearch, Request, request_specs
+from gnmt_tf.summary import summary
 from gnmt_tf.text import sentences
 from gnmt_tf.text.arrays import positions, splice
 from gnmt_tf.text.characters import OPEN_END, ROW_END
 from gnmt_tf.text.wordpiece_trie import WordpieceTrie
+
+_BATCH = [tf.TensorSpec([None], tf.uint8, "text"), tf.TensorSpec([None], tf.int32, "lengths")]
 
 
 class LiteModule(tf.Module):
@@ -28,6 +33,7 @@ class LiteModule(tf.Module):
         self.weights = named_weights(model.network)
         self._search = BeamSearch.of(model.network, model.settings.search, model.codec)
         self._graph, self._tokenize = graph, WordpieceTrie(model.codec.vocabulary)
+        self._metadata = json.dumps(summary(model.metadata())).encode()
 
     @tf.function(
         input_signature=[
@@ -67,12 +73,7 @@ class LiteModule(tf.Module):
             "status": tf.reshape(tf.where(too_long, int(Status.TOO_LONG), status), [1]),
         }
 
-    @tf.function(
-        input_signature=[
-            tf.TensorSpec([None], tf.uint8, "text"),
-            tf.TensorSpec([None], tf.int32, "lengths"),
-        ]
-    )
+    @tf.function(input_signature=_BATCH)
     def translate_batch(self, text: tf.Tensor, lengths: tf.Tensor) -> dict[str, tf.Tensor]:
         """Translate texts that lie one after another. In bulk, this takes half the time."""
         batch = translate_batch(self._graph, text, lengths, self._tokenize, self._search)
@@ -82,6 +83,27 @@ class LiteModule(tf.Module):
             "score": batch.scores[:, 0],
             "status": batch.status,
         }
+
+    @tf.function(input_signature=[*_BATCH, *request_specs()])
+    def translate_search(
+        self, text: tf.Tensor, lengths: tf.Tensor, *request: tf.Tensor
+    ) -> dict[str, tf.Tensor]:
+        """As `translate_batch`, with each row's own options, its alternatives and alignment."""
+        search = CustomSearch(self._search, Request(*request))
+        batch = translate_batch(self._graph, text, lengths, self._tokenize, search)
+        return {
+            "translations": tf.cast(splice(batch.pool, batch.translations), tf.uint8),
+            "lengths": batch.translations.lengths,
+            "scores": batch.scores,
+            "count": batch.found,
+            "status": batch.status,
+            "alignment": batch.links,
+        }
+
+    @tf.function(input_signature=[tf.TensorSpec([1], tf.int32, "unused")])
+    def translation_metadata(self, unused: tf.Tensor) -> dict[str, tf.Tensor]:
+        """What an app may want to know of this file. Java cannot call a signature without input."""
+        return {"json": tf.constant(np.frombuffer(self._metadata, np.uint8))}
 
     def _whole_sentences(self, text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """How much of a full buffer to translate, and 1 if a space must follow its translation."""
@@ -96,7 +118,8 @@ def convert(model: TrainedModel, graph: TranslationGraph) -> bytes:
     with tempfile.TemporaryDirectory() as scratch, Int8Tables(model.network).applied():
         # Only a SavedModel can give the converter a signature's name. It sorts the names, and
         # callers that address tensors by index need `translate` to come first.
-        signatures = {"translate": module.translate, "translate_batch": module.translate_batch}
+        names = ("translate", "translate_batch", "translate_search", "translation_metadata")
+        signatures = {name: getattr(module, name) for name in names}
         signatures["translation_probability"] = probability_of(model.network, model.settings.search)
         tf.saved_model.save(module, scratch, signatures)
         converter = tf.lite.TFLiteConverter.from_saved_model(scratch, list(signatures))

@@ -7,7 +7,9 @@ import tensorflow as tf
 
 from gnmt_tf.limits import Status
 from gnmt_tf.search.beam import ALIVE, Hypotheses
+from gnmt_tf.search.custom import CustomSearch
 from gnmt_tf.shapes import shape_of
+from gnmt_tf.text.alignment import Aligner, Words
 from gnmt_tf.text.arrays import Slices, splice
 from gnmt_tf.text.codec import Codec
 from gnmt_tf.text.lexer import Lexer
@@ -17,7 +19,7 @@ from gnmt_tf.text.reader import Reader, Reading
 from gnmt_tf.text.vocabulary import EOS
 from gnmt_tf.text.writer import Drafts, Writer
 
-Search = Callable[[tf.Tensor], Hypotheses]
+Search = Callable[[tf.Tensor], Hypotheses] | CustomSearch
 
 
 class Translated(NamedTuple):
@@ -31,6 +33,8 @@ class Translated(NamedTuple):
     """[rows]: how many alternatives there are. The others repeat the first."""
     status: tf.Tensor
     """[rows]: `OK`, `CUT_SHORT` or `INVALID_UTF8`."""
+    links: tf.Tensor | None = None
+    """From a `CustomSearch`: the first alternatives' alignments, as `Words.links` gives them."""
 
 
 class _Written(NamedTuple):
@@ -52,8 +56,9 @@ class TranslationGraph:
         vocabulary, profile = codec.vocabulary, codec.profile
         self.vocabulary, self.lexer = vocabulary, Lexer(profile, glossary)
         self.spaced_target = profile.spaced_target
-        reader = Reader(self.lexer)
+        self._reader = reader = Reader(self.lexer)
         self._read = reader if glossary else PlainReader(reader, self.lexer.characters)
+        self._align = Aligner(vocabulary)
         self._cut = Cutter(vocabulary, profile.longest)
         self._write = Writer(vocabulary)
 
@@ -63,17 +68,18 @@ class TranslationGraph:
         tokenize: Callable[[tf.Tensor], tf.Tensor],
         search: Search,
         batch_size: int,
-        n_best: int | tf.Tensor = 1,
     ) -> Translated:
         """Translate bytes, int32 [length], each row ending with `ROW_END`."""
-        reading = self._read(text)
+        custom = search if isinstance(search, CustomSearch) else None
+        reading = self._reader(text, locate=True) if custom else self._read(text)
         parts = self._cut(tokenize(reading.clean))
+        words = self._align.words(reading, parts.ids) if custom else None
         gaps = reading.gaps.take(parts.sentences)
         gaps = Slices(gaps.starts, tf.where(parts.whole, gaps.lengths, 0))
         # A part that nothing separates from the one before gets the target language's space.
         spaced = tf.equal(gaps.lengths, 0) & (parts.starts > 1) & self.spaced_target
 
-        total, n = tf.size(parts.starts) - 1, n_best
+        total, n = tf.size(parts.starts) - 1, custom.n_best if custom else 1
         order = tf.range(total + 1)
         if batch_size > 1:
             order = tf.argsort(parts.lengths, direction="DESCENDING", stable=True)
@@ -84,7 +90,7 @@ class TranslationGraph:
                 chosen = order[first : tf.minimum(first + batch_size, total)]
             else:
                 chosen = tf.reshape(first, [1])
-            new = self._translate(reading, parts, spaced, chosen, search)
+            new = self._translate(reading, parts, spaced, chosen, search, words)
             done = tf.nest.map_structure(lambda *both: tf.concat(both, axis=0), done, new)
             return first + batch_size, done
 
@@ -99,7 +105,11 @@ class TranslationGraph:
             (tf.TensorShape([]), growing),
         )
         ranks = tf.argsort(order) if batch_size > 1 else order
-        return _assemble(reading, parts, gaps, done, (ranks + 1) % (total + 1))
+        result = _assemble(reading, parts, gaps, done, (ranks + 1) % (total + 1))
+        if words:
+            translations, links = words.links(text, result.text)
+            result = result._replace(text=translations, links=links)
+        return result
 
     def _translate(
         self,
@@ -108,9 +118,14 @@ class TranslationGraph:
         spaced: tf.Tensor,
         chosen: tf.Tensor,
         search: Search,
+        words: Words | None,
     ) -> _Written:
         source = parts.source(chosen)
-        ids, scores = search(source)
+        if isinstance(search, CustomSearch):
+            rows = tf.gather(reading.rows, tf.gather(parts.sentences, chosen))
+            (ids, scores), attention = search(source, rows)
+        else:
+            ids, scores = search(source)
         batch, n, steps = shape_of(ids)
         cut_short = ~tf.reduce_any(tf.equal(ids[:, 0], EOS), axis=1)
         found = scores > ALIVE
@@ -126,6 +141,11 @@ class TranslationGraph:
             shouted=tf.gather(reading.shouted, tf.gather(parts.sentences, drafted)),
             spaced=tf.gather(spaced, drafted),
         )
+        if words:
+            read = parts.arrange(words.numbers, chosen, 0)
+            labels = self._align.labels(source, read, ids[:, 0], attention)
+            first = tf.cast(tf.equal(tf.range(batch * n) % n, 0), tf.int32)[:, None]
+            drafts = drafts._replace(labels=tuple(tf.gather(x, owners) * first for x in labels))
         text, lengths = self._write(drafts, reading)
         return _Written(
             text,

@@ -2,20 +2,50 @@
 
 import tensorflow as tf
 
+from gnmt_tf.limits import MAX_BEAM
 from gnmt_tf.pipeline.batch import translate_batch
 from gnmt_tf.pipeline.graph import Search, TranslationGraph
+from gnmt_tf.text.arrays import Slices
 from gnmt_tf.text.wordpiece import WordpieceTokenizer, to_bytes
 
 
-def translate_strings(
-    graph: TranslationGraph, text: tf.Tensor, search: Search, n_best: int | tf.Tensor = 1
-) -> tuple[tf.Tensor, ...]:
-    """Translations and scores, [rows, n], and each row's count and status."""
-    rows, tokenizer = to_bytes(text), WordpieceTokenizer(graph.vocabulary)
-    lengths = tf.cast(rows.row_lengths(), tf.int32)
-    pool, slices, *others = translate_batch(graph, rows.values, lengths, tokenizer, search, n_best)
+class StringGraph:
+    """Calling it gives the outputs of `serving_default` or, for a `CustomSearch`, of `search`."""
+
+    def __init__(self, graph: TranslationGraph) -> None:
+        self._graph, self.tokenize = graph, WordpieceTokenizer(graph.vocabulary)
+
+    def __call__(self, text: tf.Tensor, search: Search) -> dict[str, tf.Tensor]:
+        batch = translate_batch(self._graph, *flat_bytes(text), self.tokenize, search)
+        texts, scores = substrings(batch.pool, batch.translations), batch.scores
+        best = {"translation": texts[:, 0], "score": scores[:, 0], "status": batch.status}
+        if batch.links is None:
+            return best
+
+        def padded(x: tf.Tensor, blank: str | float) -> tf.Tensor:
+            room = [[0, 0], [0, MAX_BEAM - tf.shape(x)[1]]]
+            return tf.ensure_shape(tf.pad(x, room, constant_values=blank), [None, MAX_BEAM])
+
+        offsets = tf.unstack(tf.strings.as_string(batch.links[:, 1:]), 4, axis=1)
+        links = tf.strings.join([tf.strings.join(x, ":") for x in (offsets[:2], offsets[2:])], "-")
+        alignment = tf.strings.unsorted_segment_join(links, batch.links[:, 0], tf.size(text), " ")
+        return best | {
+            "translations": padded(texts, ""),
+            "scores": padded(scores, 0.0),
+            "count": batch.found,
+            "alignment": tf.reshape(alignment, [-1]),
+        }
+
+
+def flat_bytes(text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """The strings' bytes, one after another, and the length of each."""
+    rows = to_bytes(text)
+    return rows.values, tf.cast(rows.row_lengths(), tf.int32)
+
+
+def substrings(pool: tf.Tensor, slices: Slices) -> tf.Tensor:
+    """A string for each slice of some bytes, among which there may be `ROW_END`s."""
     characters = tf.constant([bytes([byte]) for byte in range(256)] + [b"\n"])
     joined = tf.strings.reduce_join(tf.gather(characters, pool))
-    starts, lengths = (tf.reshape(x, [-1]) for x in slices)
-    translations = tf.strings.substr(joined, starts, lengths)
-    return tf.reshape(translations, tf.shape(slices.starts)), *others
+    strings = tf.strings.substr(joined, *(tf.reshape(x, [-1]) for x in slices))
+    return tf.reshape(strings, tf.shape(slices.starts))

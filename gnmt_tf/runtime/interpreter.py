@@ -1,18 +1,22 @@
 """The .tflite's signatures, on one LiteRT interpreter."""
 
+import io
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
+from more_itertools import chunked
 
 from gnmt_tf import native
 from gnmt_tf.errors import UserError
 from gnmt_tf.folder import ModelFolder
-from gnmt_tf.limits import MAX_ROW_BYTES, Status
-from gnmt_tf.runtime.translation import Translation, translations
+from gnmt_tf.limits import MAX_BEAM, MAX_ROW_BYTES, Status
+from gnmt_tf.signatures import DEFAULT, SEARCH_DEFAULTS, SEARCH_VIEWS, Columns
 
 _BATCH_BYTES = 300
 """Less text than this is quicker without the batch signature."""
+_TYPES = {int: np.int32, float: np.float32, bool: np.bool_}
 
 
 class LiteWorker:
@@ -33,30 +37,72 @@ class LiteWorker:
             {name: detail["index"] for name, detail in details.items()}
             for details in (inputs, outputs)
         )
-        # Format 1 has no batch signature.
-        self._batches = "translate_batch" in self._interpreter.get_signature_list()
+        # Models from earlier releases lack the later signatures.
+        own = self._interpreter.get_signature_list()
+        self._batches = "translate_batch" in own
+        self.signatures = {DEFAULT, *(SEARCH_VIEWS if "translate_search" in own else ())}
 
-    def translate(self, texts: Sequence[bytes]) -> list[Translation]:
-        """The best translation of each text, which is the same by either signature."""
+    def details(self) -> dict[str, tuple[dict[str, Any], dict[str, Any]]]:
+        """LiteRT's description of the inputs and outputs of each of the file's own signatures."""
+        names = self._interpreter.get_signature_list()
+        runners = {name: self._interpreter.get_signature_runner(name) for name in names}
+        return {k: (r.get_input_details(), r.get_output_details()) for k, r in runners.items()}
+
+    def run(self, signature: str, inputs: Columns) -> Columns:
+        """As the SavedModel's signature of this name, for one row or more."""
+        texts = inputs["text"]
+        if view := SEARCH_VIEWS.get(signature):
+            options = {name: [value] * len(texts) for name, value in view.fixed.items()} | inputs
+            outputs = self._search(texts, options)
+            return {name: outputs[name] for name in view.outputs}
         if self._batches and sum(map(len, texts)) >= _BATCH_BYTES:
             return self.together(texts)
-        return list(map(self.alone, texts))
+        return self.alone(texts)
 
-    def together(self, texts: Sequence[bytes]) -> list[Translation]:
-        """By one call of `translate_batch`."""
+    def together(self, texts: Sequence[bytes]) -> Columns:
+        """`serving_default`, by one call of `translate_batch`."""
+        out = self._call("translate_batch", texts)
+        written = _cut(out["translation"], out["lengths"])
+        return {"translation": written} | {name: out[name].tolist() for name in ("score", "status")}
+
+    def alone(self, texts: Sequence[bytes]) -> Columns:
+        """The same results, by `translate`."""
+        columns = map(list, zip(*map(self._translate, texts), strict=True))
+        return dict(zip(("translation", "score", "status"), columns, strict=True))
+
+    def _search(self, texts: Sequence[bytes], options: Columns) -> Columns:
+        arrays: dict[str, Any] = {
+            k: np.array(options[k], _TYPES[type(v)]) for k, v in SEARCH_DEFAULTS.items()
+        }
+        out = self._call("translate_search", texts, **arrays)
+        n = out["scores"].shape[1]
+        written, room = _cut(out["translations"], out["lengths"]), MAX_BEAM - n
+        links: list[list[bytes]] = [[] for _ in texts]
+        for row, *offsets in out["alignment"].tolist():
+            links[row].append(b"%d:%d-%d:%d" % tuple(offsets))
+        return {
+            "translation": written[::n],
+            "score": out["scores"][:, 0].tolist(),
+            "status": out["status"].tolist(),
+            "alignment": list(map(b" ".join, links)),
+            "translations": [row + [b""] * room for row in chunked(written, n)],
+            "scores": [row + [0.0] * room for row in out["scores"].tolist()],
+            "count": out["count"].tolist(),
+        }
+
+    def _call(self, signature: str, texts: Sequence[bytes], **options: Any) -> dict[str, Any]:
         texts = [text[: MAX_ROW_BYTES + 1] for text in texts]
-        out = self._interpreter.get_signature_runner("translate_batch")(
+        return self._interpreter.get_signature_runner(signature)(
             text=np.frombuffer(b"".join(texts), np.uint8),
             lengths=np.array(list(map(len, texts)), np.int32),
+            **options,
         )
-        written = np.split(out["translation"], np.cumsum(out["lengths"])[:-1])
-        return translations(map(np.ndarray.tobytes, written), out["score"], out["status"])
 
-    def alone(self, text: bytes) -> Translation:
-        """By `translate`, called until the text is consumed."""
+    def _translate(self, text: bytes) -> tuple[bytes, float, int]:
+        """Call `translate` until the text is consumed."""
         if len(text) > MAX_ROW_BYTES:
-            return Translation("", 0.0, Status.TOO_LONG)
-        interpreter, translation, score, status = self._interpreter, b"", 0.0, Status.OK
+            return b"", 0.0, int(Status.TOO_LONG)
+        interpreter, translation, score, status = self._interpreter, b"", 0.0, 0
         while text:
             window = text[: self._size]
             buffer = np.frombuffer(window.ljust(self._size), np.uint8)
@@ -64,10 +110,14 @@ class LiteWorker:
             interpreter.set_tensor(self._inputs["length"], np.array([len(window)], np.int32))
             interpreter.invoke()
             result = {name: interpreter.get_tensor(index) for name, index in self._outputs.items()}
-            status = max(status, Status(result["status"].item()))
+            status = max(status, result["status"].item())
             if status == Status.INVALID_UTF8:
-                return Translation("", 0.0, status)
+                return b"", 0.0, status
             translation += result["translation"][: result["length"].item()].tobytes()
             score += result["score"].item()
             text = text[result["consumed"].item() :]
-        return Translation(translation.decode(), score, status)
+        return translation, score, status
+
+
+def _cut(written: np.ndarray, lengths: np.ndarray) -> list[bytes]:
+    return list(map(io.BytesIO(written.tobytes()).read, lengths.ravel().tolist()))

@@ -2,7 +2,6 @@
 
 import queue
 from collections import defaultdict
-from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from more_itertools import iter_except
@@ -10,9 +9,7 @@ from more_itertools import iter_except
 from gnmt_tf import native
 from gnmt_tf.folder import ModelFolder
 from gnmt_tf.runtime.interpreter import LiteWorker
-from gnmt_tf.runtime.translation import Translation
-
-_CALL_BYTES = 8192
+from gnmt_tf.signatures import CALL_BYTES, Columns, joined, row_sizes, take
 
 
 class LiteEngine:
@@ -23,40 +20,40 @@ class LiteEngine:
         self._threads = threads or native.cores()
         self._pool = ThreadPoolExecutor(self._threads)
         self._idle = queue.LifoQueue[LiteWorker]()
-        self._idle.put(LiteWorker(folder))
+        self._idle.put(first := LiteWorker(folder))
+        self.signatures = first.signatures
 
-    def translate(self, texts: Sequence[bytes]) -> list[Translation]:
-        """The best translation of each text."""
-        results: dict[int, Translation] = {}
-        waiting = self._share_out(texts)
-        helpers = min(self._threads, len(waiting)) - 1
-        jobs = [self._pool.submit(self._work, texts, waiting, results) for _ in range(helpers)]
+    def run(self, signature: str, inputs: Columns) -> Columns:
+        """As the SavedModel's signature of this name."""
+        waiting = self._share_out(row_sizes(inputs))
+        done: list[tuple[list[int], Columns]] = []
+
+        def work() -> None:
+            try:
+                worker = self._idle.get_nowait()
+            except queue.Empty:
+                worker = LiteWorker(self._folder)
+            for rows in iter_except(waiting.pop, IndexError):
+                done.append((rows, worker.run(signature, take(inputs, rows))))
+            self._idle.put(worker)
+
+        jobs = [self._pool.submit(work) for _ in range(min(self._threads, len(waiting)) - 1)]
         try:
-            self._work(texts, waiting, results)
+            work()
         finally:
             waiting.clear()
         for job in jobs:
             job.result()
-        return [results[index] for index in range(len(texts))]
+        order = [row for rows, _ in done for row in rows]
+        places = sorted(range(len(order)), key=order.__getitem__)
+        return take(joined(outputs for _, outputs in done), places)
 
-    def _share_out(self, texts: Sequence[bytes]) -> list[list[int]]:
-        """The numbers of the texts for each call, of like lengths within it, the longest last."""
-        total = sum(map(len, texts)) + len(texts)
-        calls = -(-total // (_CALL_BYTES * self._threads)) * self._threads
+    def _share_out(self, sizes: list[int]) -> list[list[int]]:
+        """The numbers of the rows for each call, of like sizes within it, the longest last."""
+        total = sum(sizes)
+        calls = -(-total // (CALL_BYTES * self._threads)) * self._threads
         shares, before = defaultdict(list), 0
-        for index in sorted(range(len(texts)), key=lambda index: len(texts[index])):
-            size = len(texts[index]) + 1
-            shares[(before + size // 2) * calls // total].append(index)
-            before += size
+        for row in sorted(range(len(sizes)), key=sizes.__getitem__):
+            shares[(before + sizes[row] // 2) * calls // total].append(row)
+            before += sizes[row]
         return list(shares.values())
-
-    def _work(
-        self, texts: Sequence[bytes], waiting: list[list[int]], results: dict[int, Translation]
-    ) -> None:
-        try:
-            worker = self._idle.get_nowait()
-        except queue.Empty:
-            worker = LiteWorker(self._folder)
-        for call in iter_except(waiting.pop, IndexError):
-            results.update(zip(call, worker.translate([texts[i] for i in call]), strict=True))
-        self._idle.put(worker)

@@ -1,9 +1,22 @@
-"""What a translator returns."""
+"""What a translator returns, and how it is read from a signature's outputs."""
 
 import dataclasses
-from collections.abc import Iterable
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
 
 from gnmt_tf.limits import Status
+from gnmt_tf.signatures import Columns
+
+
+class Link(NamedTuple):
+    """A word of a translation, and the source word that the model attended to as it wrote it."""
+
+    source: slice
+    """Of the source text's characters."""
+    target: slice
 
 
 @dataclasses.dataclass(frozen=True)
@@ -16,13 +29,51 @@ class Translation:
     status: Status = Status.OK
     alternatives: tuple["Translation", ...] = ()
     """With `n_best`, the runners-up, best first."""
+    alignment: tuple[Link, ...] = ()
+    """With `align`, in the translation's order."""
 
 
-def translations(
-    texts: Iterable[bytes], scores: Iterable[float], statuses: Iterable[int]
-) -> list[Translation]:
-    """A graph's three outputs, row by row."""
-    rows = zip(texts, scores, statuses, strict=True)
-    return [
-        Translation(text.decode(), float(score), Status(status)) for text, score, status in rows
-    ]
+@dataclasses.dataclass(frozen=True)
+class PairScore:
+    """What a model makes of a given translation. With a status, the figures are 0."""
+
+    log_probability: float
+    """log P(target | source), in nats."""
+    score: float
+    """The same with the model's length normalisation and coverage penalty."""
+    pieces: int
+    """The target's length, with its end mark."""
+    status: Status = Status.OK
+
+
+def translations(sources: Sequence[bytes], outputs: Columns) -> list[Translation]:
+    """From the outputs of any signature that translates."""
+    statuses = map(Status, outputs["status"])
+    if "translations" not in outputs:
+        texts = map(bytes.decode, outputs["translation"])
+        return list(map(Translation, texts, outputs["score"], statuses))
+    results = []
+    for row, status in enumerate(statuses):
+        found = outputs["translations"][row][: outputs["count"][row]]
+        # Different pieces can spell one text.
+        distinct: dict[str, float] = {}
+        for text, score in zip(found, outputs["scores"][row], strict=False):
+            distinct.setdefault(text.decode(), score)
+        best, *others = distinct.items()
+        links = outputs["alignment"][row] if "alignment" in outputs else b""
+        alignment = _links(links, sources[row], found[0]) if links else ()
+        results.append(
+            Translation(*best, status, tuple(Translation(*o) for o in others), alignment)
+        )
+    return results
+
+
+def _links(alignment: bytes, source: bytes, target: bytes) -> tuple[Link, ...]:
+    offsets = np.array(re.findall(rb"\d+", alignment), int).reshape(-1, 2, 2)
+    sides = []
+    for side, text in enumerate((source, target)):
+        character_starts = np.flatnonzero(np.frombuffer(text, np.uint8) // 64 != 2)
+        sides.append(
+            [slice(*x) for x in np.searchsorted(character_starts, offsets[:, side]).tolist()]
+        )
+    return tuple(map(Link, *sides))

@@ -1,42 +1,33 @@
-"""The Python interface to an exported model."""
+"""The Python interface to an exported model, here or on a server."""
 
-import enum
-import functools
 import os
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Self
+from collections.abc import Callable, Iterable
+from typing import Self
 
-from gnmt_tf import native
 from gnmt_tf.errors import UserError
 from gnmt_tf.folder import ModelFolder
-from gnmt_tf.limits import MAX_BEAM
-from gnmt_tf.runtime.translation import Translation
+from gnmt_tf.limits import MAX_BEAM, MAX_PENALTY, MAX_ROW_BYTES, Status
+from gnmt_tf.runtime.local import LocalModel, Runtime
+from gnmt_tf.runtime.translation import PairScore, Translation, translations
+from gnmt_tf.signatures import DEFAULT, SEARCH_DEFAULTS, SEARCH_VIEWS, Columns
 
-if TYPE_CHECKING:
-    from gnmt_tf.runtime.litert import LiteEngine
-    from gnmt_tf.runtime.saved_model import SavedModelEngine
-    from gnmt_tf.runtime.xla import XlaEngine
+TIMEOUT = 60.0
+"""The default deadline of a call to a server, in seconds."""
 
-
-class Runtime(enum.StrEnum):
-    """Which of a model's files does the work."""
-
-    AUTO = "auto"
-    """The .tflite, or the SavedModel for options that the .tflite cannot serve."""
-    LITERT = "litert"
-    SAVEDMODEL = "savedmodel"
-    XLA = "xla"
-    """The fixed-point model."""
+_RANGES = dict.fromkeys(["beam", "n_best"], (1, MAX_BEAM)) | dict.fromkeys(
+    ["alpha", "beta"], (0, MAX_PENALTY)
+)
 
 
 class Translator:
     """Translates text with an exported model. One instance may serve several threads."""
 
-    def __init__(self, folder: ModelFolder, runtime: Runtime, threads: int | None) -> None:
-        self.folder, self._runtime, self._threads = folder, runtime, threads
-        metadata = folder.metadata()
-        self._beam: int = metadata["settings"]["beam"]
+    def __init__(self, run: Callable[[str, Columns], Columns], folder: ModelFolder | None) -> None:
+        self._run, self.folder = run, folder
+        metadata = folder.metadata() if folder else {"settings": {}, "languages": None}
+        self._own = SEARCH_DEFAULTS | metadata["settings"]
         self.languages: tuple[str, str] | None = tuple(metadata["languages"] or ()) or None
+        """None if the model does not know them, or is on a server."""
 
     @classmethod
     def load(
@@ -45,61 +36,77 @@ class Translator:
         *,
         runtime: Runtime | str = Runtime.AUTO,
         threads: int | None = None,
+        timeout: float = TIMEOUT,
+        ca_file: str | os.PathLike[str] | None = None,
     ) -> Self:
-        """Open a model folder or a training run; with neither, the English to French model.
+        """Open a model folder, a training run or `grpc[s]://HOST:PORT/MODEL[/VERSION]`.
 
-        `threads` limits how many cores it uses. The default is all.
+        The default is the English to French model. `threads` limits how many cores a local model
+        uses; the default is all. For a server, `timeout` is each call's deadline, and `ca_file`
+        holds the certificates to trust in place of the public ones.
         """
         if runtime not in list(Runtime):
             raise UserError(f"unknown runtime {runtime!r}: choose from {', '.join(Runtime)}")
         if threads is not None and threads < 1:
             raise UserError(f"threads must be at least 1, not {threads}")
-        translator = cls(ModelFolder.find(model), Runtime(runtime), threads)
-        translator.translate([])  # so that a damaged file is found now
-        return translator
+        if isinstance(model, str) and "://" in model:
+            from gnmt_tf.runtime.remote import RemoteModel
+
+            if runtime != Runtime.AUTO:
+                raise UserError("a server chooses its own runtime")
+            return cls(RemoteModel(model, timeout, ca_file).run, None)
+        folder = ModelFolder.find(model)
+        local = LocalModel(folder, Runtime(runtime), threads)
+        local.run(DEFAULT, {"text": []})  # so that a damaged file is found now
+        return cls(local.run, folder)
 
     def translate(
-        self, texts: Iterable[str | bytes], *, beam: int | None = None, n_best: int = 1
+        self,
+        texts: Iterable[str | bytes],
+        *,
+        beam: int | None = None,
+        n_best: int = 1,
+        alpha: float | None = None,
+        beta: float | None = None,
+        align: bool = False,
     ) -> list[Translation]:
         """Translate each text: a word, a sentence or many paragraphs.
 
-        A text that cannot be translated gets a `status`; it never harms the others. `beam`
-        replaces the model's own beam size. `n_best` adds up to `n_best - 1` alternatives.
+        A text that cannot be translated gets a `status`; it never harms the others. `beam`,
+        `alpha` and `beta` replace the model's own settings. `n_best` adds up to `n_best - 1`
+        alternatives, and `align` a word alignment.
         """
         if isinstance(texts, str | bytes):
             raise TypeError("translate takes a list of texts: put a single text in [brackets]")
-        for name, value in {"beam": beam, "n_best": n_best}.items():
-            if value is not None and not 1 <= value <= MAX_BEAM:
-                raise UserError(f"{name} must be from 1 to {MAX_BEAM}, not {value}")
-        rows = [t if isinstance(t, bytes) else t.encode(errors="surrogatepass") for t in texts]
-        beam = None if beam == self._beam else beam
-        if self._runtime == Runtime.SAVEDMODEL:
-            return self._saved_model.translate(rows, beam, n_best)
-        if beam is None and n_best == 1:
-            return (self._xla if self._runtime == Runtime.XLA else self._lite).translate(rows)
-        if self._runtime != Runtime.AUTO:
-            name = "fixed-point model" if self._runtime == Runtime.XLA else ".tflite"
-            raise UserError(
-                f"the {name} gives one translation at beam {self._beam}: use runtime auto"
-            )
-        return self._saved_model.translate(rows, beam, n_best)
+        given = {"beam": beam, "n_best": n_best, "alpha": alpha, "beta": beta, "align": align}
+        asked = {k: v for k, v in given.items() if v is not None and v != self._own[k]}
+        for name, value in given.items():
+            least, most = _RANGES.get(name, (0, 1))
+            if value is not None and not least <= value <= most:
+                raise UserError(f"{name} must be from {least} to {most:g}, not {value}")
+        rows = list(map(_encoded, texts))
+        if not rows:
+            return []
+        signature, inputs = DEFAULT, {"text": rows}
+        if asked:
+            # Older models have `n_best` but no `search`.
+            signature = "n_best" if asked.keys() <= {"beam", "n_best"} else "search"
+            for name in SEARCH_VIEWS[signature].options:
+                default = SEARCH_DEFAULTS[name]
+                inputs[name] = [type(default)(asked.get(name, default))] * len(rows)
+        return translations(rows, self._run(signature, inputs))
 
-    @functools.cached_property
-    def _xla(self) -> "XlaEngine":
-        native.start_tensorflow()
-        from gnmt_tf.runtime.xla import XlaEngine
+    def score(self, pairs: Iterable[tuple[str | bytes, str | bytes]]) -> list[PairScore]:
+        """Score each (source, translation), in float. A side is a sentence or a phrase."""
+        sides = [list(map(_encoded, side)) for side in zip(*pairs, strict=True)]
+        if not sides:
+            return []
+        out = self._run("score", dict(zip(["source", "target"], sides, strict=True)))
+        figures = out["log_probability"], out["score"], out["pieces"], map(Status, out["status"])
+        return list(map(PairScore, *figures))
 
-        return XlaEngine(self.folder)
 
-    @functools.cached_property
-    def _lite(self) -> "LiteEngine":
-        from gnmt_tf.runtime.litert import LiteEngine
-
-        return LiteEngine(self.folder, self._threads)
-
-    @functools.cached_property
-    def _saved_model(self) -> "SavedModelEngine":
-        native.start_tensorflow()
-        from gnmt_tf.runtime.saved_model import SavedModelEngine
-
-        return SavedModelEngine(self.folder, self._threads)
+def _encoded(text: str | bytes) -> bytes:
+    """One byte past the limit is enough to get the status."""
+    encoded = text if isinstance(text, bytes) else text.encode(errors="surrogatepass")
+    return encoded[: MAX_ROW_BYTES + 1]

@@ -9,10 +9,10 @@ from gnmt_tf.folder import ModelFolder
 from gnmt_tf.limits import MAX_IDS
 from gnmt_tf.pipeline.batch import SEARCH_BATCH
 from gnmt_tf.pipeline.graph import TranslationGraph
-from gnmt_tf.pipeline.strings import translate_strings
+from gnmt_tf.pipeline.strings import StringGraph
 from gnmt_tf.runtime.saved_model import calls, opening
-from gnmt_tf.runtime.translation import Translation, translations
 from gnmt_tf.search.beam import Hypotheses
+from gnmt_tf.signatures import DEFAULT, Columns, joined
 from gnmt_tf.text.codec import Codec
 from gnmt_tf.text.vocabulary import EOS
 
@@ -45,19 +45,19 @@ def _room(size: tf.Tensor, sizes: Sequence[int]) -> tf.Tensor:
 class XlaEngine:
     """Gives the best translation, at the exported search settings."""
 
+    signatures = (DEFAULT,)
+
     def __init__(self, folder: ModelFolder) -> None:
         search = FixedPointSearch(folder)
-        graph = TranslationGraph(Codec.read(folder.extras), folder.metadata()["glossary"])
+        rules = TranslationGraph(Codec.read(folder.extras), folder.metadata()["glossary"])
+        graph = StringGraph(rules)
         self._translate = tf.function(
-            lambda text: translate_strings(graph, text, search),
+            lambda text: graph(text, search),
             input_signature=[tf.TensorSpec([None], tf.string)],
             autograph=False,
         )
 
-    def translate(self, texts: Sequence[bytes]) -> list[Translation]:
-        """The best translation of each text."""
-        results = []
-        for call in calls(texts):
-            text, score, _, status = (x.numpy() for x in self._translate(tf.constant(call)))
-            results += translations(text[:, 0], score[:, 0], status)
-        return results
+    def run(self, signature: str, inputs: Columns) -> Columns:
+        """As the SavedModel's `serving_default`."""
+        parts = (self._translate(tf.constant(call["text"])) for call in calls(inputs))
+        return joined({name: x.numpy().tolist() for name, x in part.items()} for part in parts)

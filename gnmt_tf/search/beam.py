@@ -36,10 +36,28 @@ class Hypotheses(NamedTuple):
     """[batch, n]; below `ALIVE` where fewer than n were found."""
 
 
+class Options(NamedTuple):
+    """The settings that may differ from source to source. Each is a number, or [batch, 1]."""
+
+    beam: Any
+    alpha: Any
+    beta: Any
+    threshold: Any
+
+    def take(self, sources: tf.Tensor) -> "Options":
+        """The options of the sources with these numbers."""
+        return Options(*(tf.gather(x, sources) if tf.is_tensor(x) else x for x in self))
+
+
+def _on(option: Any) -> bool:
+    return bool(tf.is_tensor(option) or option)
+
+
 class _Given(NamedTuple):
     """What stays the same through a search."""
 
     memory: Memory
+    options: Options
     limits: tf.Tensor
     """[batch, 1]: the most pieces that each translation may have."""
     largest_penalties: tf.Tensor
@@ -51,6 +69,7 @@ class _Given(NamedTuple):
     def take(self, sources: tf.Tensor) -> "_Given":
         return self._replace(
             memory=self.memory.take(sources),
+            options=self.options.take(sources),
             limits=tf.gather(self.limits, sources),
             largest_penalties=tf.gather(self.largest_penalties, sources),
             listed=None if self.listed is None else tf.gather(self.listed, sources),
@@ -88,8 +107,6 @@ class BeamSearch:
     """Ids that are never chosen."""
     shortlist: Shortlist | None = None
     """With one, probabilities are those among the listed pieces."""
-    width: tf.Tensor | None = None
-    """A beam size decided at run time, in place of the settings'."""
     n_best: int | tf.Tensor = 1
     fixed_shapes: bool = False
     """Compute dead hypotheses too. XLA needs that, and LiteRT then plans the loop only once."""
@@ -102,11 +119,12 @@ class BeamSearch:
         return cls(model, settings, codec.vocabulary.unwritable, shortlist)
 
     @property
-    def _size(self) -> int | tf.Tensor:
-        return self.settings.beam if self.width is None else self.width
+    def options(self) -> Options:
+        """The settings' own, which a call's `options` replace."""
+        return Options(*(getattr(self.settings, name) for name in Options._fields))
 
-    def __call__(self, source: tf.Tensor) -> Hypotheses:
-        given, start = self._start(source)
+    def __call__(self, source: tf.Tensor, options: Options | None = None) -> Hypotheses:
+        given, start = self._start(source, options or self.options)
         if self.fixed_shapes:
             end = loop(
                 lambda at: tf.reduce_max(at.beam.log_probs) > ALIVE,
@@ -117,8 +135,9 @@ class BeamSearch:
         time, finished = self._search_shrinking(given, start)
         return Hypotheses(finished.ids[:, :, :time], finished.scores)
 
-    def _start(self, source: tf.Tensor) -> tuple[_Given, _Progress]:
-        batch, size = shape_of(source)[0], self._size
+    def _start(self, source: tf.Tensor, options: Options) -> tuple[_Given, _Progress]:
+        batch = shape_of(source)[0]
+        size = tf.reduce_max(options.beam) if tf.is_tensor(options.beam) else options.beam
         padding = tf.equal(source, PAD)
         lengths = tf.reduce_sum(1 - tf.cast(padding, tf.float32), axis=1, keepdims=True)
         limits, most = (length_limit(n, self.settings) for n in (lengths, shape_of(source)[1]))
@@ -126,15 +145,15 @@ class BeamSearch:
         listed = self.shortlist(source) if self.shortlist else None
         memory, state = self.model.encode(source, listed)
         columns = listed and tf.concat([tf.tile(listed.common[None], [batch, 1]), listed.own], 1)
-        penalties = length_penalty(limits, self.settings.alpha)
-        given = _Given(memory, limits, penalties, columns, tf.range(most))
+        penalties = length_penalty(limits, options.alpha)
+        given = _Given(memory, options, limits, penalties, columns, tf.range(most))
 
         origins = tf.tile(tf.range(batch)[:, None], [1, size])
         if self.fixed_shapes:
             rows = Rows.every(batch, size)
             state, origins = gathered(state, rows.pack(origins)), rows.numbers
         only_first = tf.cast(tf.range(size) > 0, tf.float32) * DEAD
-        covered = no_coverage(padding if self.settings.beta else padding[:, :1])
+        covered = no_coverage(padding if _on(options.beta) else padding[:, :1])
         beam = _Beam(
             last=tf.fill([batch, size], BOS),
             ids=tf.fill([batch, size, most], PAD),
@@ -175,11 +194,11 @@ class BeamSearch:
         return end.time, gathered(results, places)
 
     def _step(self, at: _Progress, given: _Given) -> _Progress:
-        settings, length = self.settings, at.time + 1
+        settings, options, length = self.settings, given.options, at.time + 1
         state, beam = self._extend(at, given)
-        scores = beam.log_probs / length_penalty(length, settings.alpha)
-        if settings.beta:
-            scores += coverage_penalty(beam.coverage, settings.beta)
+        scores = beam.log_probs / length_penalty(length, options.alpha)
+        if _on(options.beta):
+            scores += coverage_penalty(beam.coverage, options.beta)
 
         ended = tf.equal(beam.last, EOS) | (length >= given.limits)
         pool = tf.concat([at.finished.scores, tf.where(ended, scores, DEAD)], axis=1)
@@ -196,18 +215,20 @@ class BeamSearch:
 
     def _extend(self, at: _Progress, given: _Given) -> tuple[Any, _Beam]:
         """The model's next state, and the likeliest one-piece extensions of the beam."""
-        beam, size = at.beam, self._size
-        batch = shape_of(beam.last)[0]
+        beam, options = at.beam, given.options
+        batch, size = shape_of(beam.last)
         rows = Rows.every(batch, size) if self.fixed_shapes else Rows.where(beam.log_probs > ALIVE)
         last, state = rows.pack(beam.last), gathered(at.state, rows.pack(beam.origins))
         logits, state, attention = self.model.step(last, state, given.memory, rows)
-        log_probs, columns = map(rows.spread, self._candidates(logits, last))
+        log_probs, columns = map(rows.spread, self._candidates(logits, last, size, options))
 
         choices = shape_of(columns)[2]
         totals = tf.expand_dims(beam.log_probs, 2) + log_probs
         totals, chosen = tf.math.top_k(reshaped(totals, [batch, size * choices]), size)
-        if self.settings.threshold:
-            floor = tf.reduce_max(totals, axis=1, keepdims=True) - self.settings.threshold
+        if tf.is_tensor(options.beam):
+            totals = tf.where(tf.range(size)[None] < options.beam, totals, DEAD)
+        if _on(options.threshold):
+            floor = tf.reduce_max(totals, axis=1, keepdims=True) - options.threshold
             totals = tf.where(totals < floor, DEAD, totals)
         last = tf.gather(reshaped(columns, [batch, size * choices]), chosen, batch_dims=1)
         if given.listed is not None:
@@ -223,10 +244,12 @@ class BeamSearch:
             ids=follow(beam.ids) + tf.expand_dims(last, 2) * now,
             log_probs=totals,
             origins=follow(rows.numbers),
-            coverage=follow(beam.coverage + attention) if self.settings.beta else beam.coverage,
+            coverage=follow(beam.coverage + attention) if _on(options.beta) else beam.coverage,
         )
 
-    def _candidates(self, logits: tf.Tensor, last: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    def _candidates(
+        self, logits: tf.Tensor, last: tf.Tensor, size: Any, options: Options
+    ) -> tuple[tf.Tensor, tf.Tensor]:
         """The log-probabilities of each row's best next pieces, and their columns in `logits`."""
         # The end may follow neither the start nor a bare space, so a translation is never blank.
         allowed = np.ones([2, logits.shape[1]], np.float32)
@@ -236,11 +259,11 @@ class BeamSearch:
             allowed[:, list(self.unwritable)] = allowed[1, EOS] = 0
         unfinished = tf.cast(tf.equal(last, BOS) | tf.equal(last, _SPACE), tf.int32)
         probs = tf.nn.softmax(logits) * tf.gather(allowed, unfinished)
-        probs, columns = tf.math.top_k(probs, tf.minimum(self._size, logits.shape[1]))
+        probs, columns = tf.math.top_k(probs, tf.minimum(size, logits.shape[1]))
         log_probs = tf.math.log(probs)
         # The threshold, if it is no wider, drops all that this would.
-        margin, threshold = self.settings.margin, self.settings.threshold
-        if margin and not 0 < threshold <= margin:
+        margin, threshold = self.settings.margin, options.threshold
+        if margin and (tf.is_tensor(threshold) or not 0 < threshold <= margin):
             floor = tf.reduce_max(log_probs, axis=1, keepdims=True) - margin
             log_probs = tf.where(log_probs < floor, DEAD, log_probs)
         return log_probs, columns

@@ -30,9 +30,19 @@ def splice(pool: tf.Tensor, slices: Slices) -> tf.Tensor:
     """The slices of `pool`, one after another in row-major order."""
     starts, lengths = (tf.reshape(x, [-1]) for x in slices)
     ends = tf.cumsum(lengths)
-    total = tf.reduce_sum(lengths, keepdims=True)
-    owners = tf.cumsum(tf.scatter_nd(tf.expand_dims(ends, 1), tf.ones_like(ends), total + 1))[:-1]
+    owners = _owners(lengths, ends)
     return tf.gather(pool, positions(owners) + tf.gather(starts + lengths - ends, owners))
+
+
+def repeat(values: tf.Tensor, times: tf.Tensor) -> tf.Tensor:
+    """Each value as many times as the same place in `times` says, in row-major order."""
+    times = tf.reshape(times, [-1])
+    return tf.gather(tf.reshape(values, [-1]), _owners(times, tf.cumsum(times)))
+
+
+def _owners(lengths: tf.Tensor, ends: tf.Tensor) -> tf.Tensor:
+    total = tf.reduce_sum(lengths, keepdims=True)
+    return tf.cumsum(tf.scatter_nd(tf.expand_dims(ends, 1), tf.ones_like(ends), total + 1))[:-1]
 
 
 def positions(x: tf.Tensor) -> tf.Tensor:

@@ -30,12 +30,16 @@ class Parts(NamedTuple):
 
     def source(self, chosen: tf.Tensor) -> tf.Tensor:
         """The network's input for some parts, [chosen, time], with placeholders numbered."""
-        starts, lengths = (tf.gather(x, chosen)[:, None] for x in (self.starts, self.lengths))
-        columns = tf.range(tf.reduce_max(lengths) + 1)[None]
-        ids = tf.gather(self.ids, starts + tf.minimum(columns, lengths))
-        ids = tf.where(columns < lengths, ids, tf.where(tf.equal(columns, lengths), EOS, PAD))
+        ids = self.arrange(self.ids, chosen, EOS)
         held = is_placeholder(ids)
         return tf.where(held, ids + count(held, exclusive=True), ids)
+
+    def arrange(self, values: tf.Tensor, chosen: tf.Tensor, end: int) -> tf.Tensor:
+        """A value for each of `ids`, laid out as `source` is: each part's, `end`, then `PAD`."""
+        starts, lengths = (tf.gather(x, chosen)[:, None] for x in (self.starts, self.lengths))
+        columns = tf.range(tf.reduce_max(lengths) + 1)[None]
+        values = tf.gather(values, starts + tf.minimum(columns, lengths))
+        return tf.where(columns < lengths, values, tf.where(tf.equal(columns, lengths), end, PAD))
 
 
 def is_placeholder(ids: tf.Tensor) -> tf.Tensor:

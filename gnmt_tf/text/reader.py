@@ -6,7 +6,17 @@ import numpy as np
 import tensorflow as tf
 
 from gnmt_tf.text import sentences
-from gnmt_tf.text.arrays import Slices, count, find, following, pool_of, previous, splice
+from gnmt_tf.text.arrays import (
+    Slices,
+    count,
+    find,
+    following,
+    pool_of,
+    positions,
+    previous,
+    repeat,
+    splice,
+)
 from gnmt_tf.text.characters import Trait
 from gnmt_tf.text.lexer import Lexer, Tokens
 from gnmt_tf.text.placeholders import Kind, placeholder
@@ -45,6 +55,8 @@ class Reading(NamedTuple):
     """For each span: it is a further group of digits of the number before it."""
     invalid: tf.Tensor
     """For each row: it is not UTF-8."""
+    origins: Slices | None = None
+    """If asked for: the character or span of the raw text that each byte of `clean` spells."""
 
 
 class Reader:
@@ -69,7 +81,7 @@ class Reader:
         self._pool, self._spellings = pool_of(s.encode(errors="ignore") for s in spellings)
         self._characters = len(plain)
 
-    def __call__(self, text: tf.Tensor) -> Reading:
+    def __call__(self, text: tf.Tensor, *, locate: bool = False) -> Reading:
         tokens = self._lexer(text)
         found = sentences.split(tokens)
         verbatim, offsets = self._lexer.verbatim(text, tokens)
@@ -94,8 +106,9 @@ class Reader:
         owners = tf.cumsum(tokens.words.begins) - 1
         undecoded = tf.cast(tf.equal(tokens.characters.labels, 0), tf.int32)
         faults = tf.math.unsorted_segment_sum(undecoded, tf.gather(rows, owners), rows[-1] + 1)
-        return Reading(
-            clean=self._spell(tokens, found, protected & repeated, owners),
+        spellings = self._spell(tokens, found, protected & repeated, owners)
+        reading = Reading(
+            clean=tf.concat([splice(self._pool, spellings), [SENTENCE_MARK]], axis=0),
             verbatim=verbatim,
             gaps=Slices(gap_starts, gap_ends - gap_starts),
             shouted=tf.gather(found.shouted, starts),
@@ -104,11 +117,20 @@ class Reader:
             continues=numeric & previous(numeric, False) & adjoining,
             invalid=faults > 0,
         )
+        if not locate:
+            return reading
+        # A span is spelled at its first character, and reaches to the next one that is not its own.
+        sizes = tf.reduce_sum(spellings.lengths, axis=1)
+        own = find((sizes > 0) | ~tf.gather(found.translated, owners))
+        starts = tf.gather(tokens.characters.starts, own)
+        origins = Slices(starts, following(starts, tf.size(text)) - starts)
+        spellers = repeat(positions(own), tf.gather(sizes, own))
+        return reading._replace(origins=origins.take(tf.concat([spellers, [0]], axis=0)))
 
     def _spell(
         self, tokens: Tokens, found: sentences.Sentences, merged: tf.Tensor, owners: tf.Tensor
-    ) -> tf.Tensor:
-        """Each character's clean spelling, with a capital at the start of a sentence only."""
+    ) -> Slices:
+        """Each character's mark and spelling, with a capital at the start of a sentence only."""
         replacements = tf.gather(self._replacements, tokens.kinds)
         replacements = tf.where(found.translated & ~merged, replacements, self._nothing)
         cases = tf.where(found.shouted, _LOWER, _AS_IS)
@@ -128,5 +150,4 @@ class Reader:
         own = tf.where(begins, first_case, case) * self._characters + tokens.characters.labels
         spelled = tf.where(replacement < 0, own, tf.where(begins, replacement, self._nothing))
         marks = tf.where(first * tokens.words.begins > 0, self._mark, self._nothing)
-        clean = splice(self._pool, self._spellings.take(tf.stack([marks, spelled], axis=1)))
-        return tf.concat([clean, [SENTENCE_MARK]], axis=0)
+        return self._spellings.take(tf.stack([marks, spelled], axis=1))

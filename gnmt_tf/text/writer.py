@@ -1,6 +1,6 @@
 """The network's ids back to bytes, with every protected span in place exactly once."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import regex
@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from gnmt_tf.shapes import shape_of
 from gnmt_tf.text import placeholders
-from gnmt_tf.text.arrays import Slices, count, pool_of, splice
+from gnmt_tf.text.arrays import Slices, count, pool_of, repeat, splice
 from gnmt_tf.text.parts import is_placeholder
 from gnmt_tf.text.placeholders import SLOTS, Kind
 from gnmt_tf.text.reader import Reading
@@ -29,6 +29,8 @@ class Drafts(NamedTuple):
     shouted: tf.Tensor
     spaced: tf.Tensor
     """The space in front of its first word is wanted."""
+    labels: tuple[tf.Tensor, tf.Tensor] | None = None
+    """Shaped as `ids` and `source`. Each byte written has its piece's or its span's added to it."""
 
 
 class Writer:
@@ -50,19 +52,23 @@ class Writer:
         trimmed = tf.where(front, tf.gather(self._starts_word, ids), 0)
         pieces = Slices(starts + trimmed, lengths - trimmed)
 
-        def written(pool: tf.Tensor, slices: Slices) -> tuple[tf.Tensor, tf.Tensor]:
-            return splice(pool, slices), tf.reduce_sum(slices.lengths, axis=1)
+        def written(pool: tf.Tensor, slices: Slices, labels: Any) -> tuple[tf.Tensor, tf.Tensor]:
+            text = splice(pool, slices)
+            if labels is not None:
+                text += repeat(labels, slices.lengths)
+            return text, tf.reduce_sum(slices.lengths, axis=1)
 
         def with_spans() -> tuple[tf.Tensor, tf.Tensor]:
             pool = tf.concat([self._pool, reading.verbatim], axis=0)
-            return written(pool, self._restore(drafts, reading, pieces))
+            return written(pool, *self._restore(drafts, reading, pieces))
 
-        return tf.cond(
-            tf.size(reading.continues) > 1, with_spans, lambda: written(self._pool, pieces)
-        )
+        def without() -> tuple[tf.Tensor, tf.Tensor]:
+            return written(self._pool, pieces, drafts.labels and drafts.labels[0])
 
-    def _restore(self, drafts: Drafts, reading: Reading, pieces: Slices) -> Slices:
-        """Put the spans among the pieces. A placeholder's own spelling is empty.
+        return tf.cond(tf.size(reading.continues) > 1, with_spans, without)
+
+    def _restore(self, drafts: Drafts, reading: Reading, pieces: Slices) -> tuple[Slices, Any]:
+        """Put the spans among the pieces, with any labels. A placeholder's own spelling is empty.
 
         A span goes where its placeholder first appears. Marks, and the groups of one number, keep
         their order among themselves. A span that the network dropped goes behind the one before it
@@ -73,7 +79,11 @@ class Writer:
         times = tf.range(steps)
         held = is_placeholder(drafts.source)
         in_slot = tf.equal(tf.where(held, count(held) - 1, -1)[:, None], slots[:, None])
-        wanted = tf.reduce_max(tf.where(in_slot, drafts.source[:, None], -1), axis=2)
+
+        def by_slot(x: tf.Tensor) -> tf.Tensor:
+            return tf.reduce_max(tf.where(in_slot, x[:, None], -1), axis=2)
+
+        wanted = by_slot(drafts.source)
         real = wanted >= 0
         numbers = tf.where(real, drafts.first_spans[:, None] + slots, 0)
         continues = tf.gather(reading.continues, numbers) & (slots > 0) & real
@@ -113,10 +123,14 @@ class Writer:
         ranks += [places * (2 * SLOTS + 1) + 2 * slots + offset for offset in (1, 2)]
         ranked = tf.concat(ranks, axis=1)
         _, sequence = tf.math.top_k(-ranked, steps + 2 * SLOTS)
-        all_starts = tf.concat([pieces.starts, separators, starts], axis=1)
-        span_lengths = [tf.cast(separated, tf.int32), tf.where(real, lengths, 0)]
-        all_lengths = tf.concat([pieces.lengths, *span_lengths], axis=1)
-        return Slices(*(tf.gather(x, sequence, batch_dims=1) for x in (all_starts, all_lengths)))
+
+        def merged(*of_pieces_separators_and_spans: tf.Tensor) -> tf.Tensor:
+            return tf.gather(tf.concat(of_pieces_separators_and_spans, 1), sequence, batch_dims=1)
+
+        lengths = merged(pieces.lengths, tf.cast(separated, tf.int32), tf.where(real, lengths, 0))
+        if labels := drafts.labels:
+            labels = merged(labels[0], tf.zeros_like(wanted), by_slot(labels[1]))
+        return Slices(merged(pieces.starts, separators, starts), lengths), labels
 
 
 def _count_true(mask: tf.Tensor) -> tf.Tensor:

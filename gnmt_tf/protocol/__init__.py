@@ -1,0 +1,1 @@
+"""TF Serving's messages, for the client and the server, without TensorFlow."""

@@ -1,0 +1,81 @@
+"""A model folder's files, each loaded when a signature first needs it."""
+
+import enum
+import threading
+from collections.abc import Container
+from typing import Protocol
+
+from gnmt_tf import native
+from gnmt_tf.errors import UserError
+from gnmt_tf.folder import ModelFolder
+from gnmt_tf.signatures import Columns
+
+
+class Runtime(enum.StrEnum):
+    """Which of a model's files does the work."""
+
+    AUTO = "auto"
+    """The .tflite, or the SavedModel for what the .tflite lacks."""
+    LITERT = "litert"
+    SAVEDMODEL = "savedmodel"
+    XLA = "xla"
+    """The fixed-point model."""
+
+
+class Engine(Protocol):
+    """Answers as the SavedModel's signatures do."""
+
+    @property
+    def signatures(self) -> Container[str]:
+        """The names that `run` takes."""
+
+    def run(self, signature: str, inputs: Columns) -> Columns:
+        """A signature's outputs. It is safe to call from several threads at once."""
+
+
+class LocalModel:
+    """Unless `spread`, a call on the .tflite stays in its own thread."""
+
+    def __init__(
+        self, folder: ModelFolder, runtime: Runtime, threads: int | None, *, spread: bool = True
+    ) -> None:
+        self._folder, self._runtime, self._threads, self._spread = folder, runtime, threads, spread
+        self._engines: dict[Runtime, Engine] = {}
+        self._loading = threading.Lock()
+
+    def runtime_for(self, signature: str) -> Runtime:
+        """The one that `run` uses."""
+        if self._runtime != Runtime.AUTO:
+            return self._runtime
+        lite = signature in self._engine(Runtime.LITERT).signatures
+        return Runtime.LITERT if lite else Runtime.SAVEDMODEL
+
+    def run(self, signature: str, inputs: Columns) -> Columns:
+        """A signature's outputs."""
+        runtime = self.runtime_for(signature)
+        engine = self._engine(runtime)
+        if signature in engine.signatures:
+            return engine.run(signature, inputs)
+        if runtime == Runtime.SAVEDMODEL:
+            raise UserError(f"{self._folder.path} has no {signature} signature: export it again")
+        raise UserError(f"runtime {runtime} has no {signature} signature: use runtime auto")
+
+    def _engine(self, runtime: Runtime) -> Engine:
+        if runtime not in self._engines:
+            with self._loading:
+                self._engines[runtime] = self._engines.get(runtime) or self._load(runtime)
+        return self._engines[runtime]
+
+    def _load(self, runtime: Runtime) -> Engine:
+        if runtime == Runtime.LITERT:
+            from gnmt_tf.runtime.litert import LiteEngine
+
+            return LiteEngine(self._folder, self._threads if self._spread else 1)
+        native.start_tensorflow()
+        if runtime == Runtime.XLA:
+            from gnmt_tf.runtime.xla import XlaEngine
+
+            return XlaEngine(self._folder)
+        from gnmt_tf.runtime.saved_model import SavedModelEngine
+
+        return SavedModelEngine(self._folder, self._threads)

@@ -1,0 +1,100 @@
+"""Opens both ports, and closes them on SIGTERM or Ctrl-C once the requests in hand are answered."""
+
+import asyncio
+import dataclasses
+import logging
+import signal
+import ssl
+from pathlib import Path
+from urllib.parse import quote
+
+import grpc
+from aiohttp import web
+from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+
+from gnmt_tf.errors import UserError
+from gnmt_tf.limits import MAX_REQUEST_BYTES
+from gnmt_tf.protocol.messages import SERVICES
+from gnmt_tf.server import grpc_api, rest_api
+from gnmt_tf.server.service import Service
+
+log = logging.getLogger(__name__)
+
+# Without the first, a second server on the same port would silently take half of the calls.
+_GRPC_OPTIONS = [("grpc.so_reuseport", 0), ("grpc.max_receive_message_length", MAX_REQUEST_BYTES)]
+
+
+@dataclasses.dataclass(frozen=True)
+class Ports:
+    """Where and how to listen. A port of 0 is any free one."""
+
+    host: str
+    grpc: int
+    rest: int
+    certificate: Path | None
+    key: Path | None
+
+    def address(self, port: int) -> str:
+        """As in a URL."""
+        return f"[{self.host}]:{port}" if ":" in self.host else f"{self.host}:{port}"
+
+
+async def listen(service: Service, ports: Ports, timeout: float) -> None:
+    """`timeout` bounds a REST request, and the wait for the last requests at the end."""
+    stopping = asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+    tls, credentials = _tls(ports)
+
+    server, checks = grpc.aio.server(options=_GRPC_OPTIONS), health.aio.HealthServicer()
+    server.add_generic_rpc_handlers(grpc_api.handlers(service))
+    health_pb2_grpc.add_HealthServicer_to_server(checks, server)
+    for name in (*SERVICES, *(one.full_name for one in SERVICES.values())):
+        await checks.set(name, health_pb2.HealthCheckResponse.SERVING)
+    grpc_port = _bind(server, ports.address(ports.grpc), credentials)
+
+    # aiohttp's own logs quote requests.
+    logging.getLogger("aiohttp").setLevel(logging.CRITICAL)
+    app = rest_api.application(service, timeout, private=rest_api.is_loopback(ports.host))
+    runner = web.AppRunner(
+        app, access_log=None, handler_cancellation=True, shutdown_timeout=timeout
+    )
+    await runner.setup()
+    await server.start()
+    try:
+        await web.TCPSite(runner, ports.host, ports.rest, ssl_context=tls).start()
+        s, rest = "s" if tls else "", ports.address(runner.addresses[0][1])
+        target = f"{ports.address(grpc_port)}/{quote(service.name)}"
+        log.info("serving grpc%s://%s, with REST and a page at http%s://%s", s, target, s, rest)
+        await stopping.wait()
+        log.info("finishing the requests in hand")
+    finally:
+        await checks.enter_graceful_shutdown()
+        await asyncio.gather(server.stop(timeout), runner.cleanup())
+
+
+def _tls(ports: Ports) -> tuple[ssl.SSLContext | None, grpc.ServerCredentials | None]:
+    if not ports.certificate and not ports.key:
+        return None, None
+    if not ports.certificate or not ports.key:
+        raise UserError("TLS needs both a certificate and a key")
+    pair = ports.key.read_bytes(), ports.certificate.read_bytes()
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    try:
+        context.load_cert_chain(ports.certificate, ports.key, password="")
+    except ssl.SSLError:
+        raise UserError(
+            "the certificate and key must be a matching, unencrypted PEM pair"
+        ) from None
+    return context, grpc.ssl_server_credentials([pair])
+
+
+def _bind(server: grpc.aio.Server, address: str, credentials: grpc.ServerCredentials | None) -> int:
+    try:
+        if credentials:
+            return server.add_secure_port(address, credentials)
+        return server.add_insecure_port(address)
+    except RuntimeError:
+        raise UserError(
+            f"cannot listen on {address}: it is in use, or not this machine's"
+        ) from None
