@@ -53,7 +53,7 @@ Strategy = Annotated[
 ]
 Beam = Annotated[int | None, Option(help="The beam size, in place of the model's own.")]
 RuntimeChoice = Annotated[
-    Runtime, Option(help="auto uses the int8 .tflite, or the SavedModel if an option needs it.")
+    Runtime, Option(help="auto uses the int8 .tflite, or the SavedModel for what that lacks.")
 ]
 Json = Annotated[bool, Option("--json", help="Write JSON.")]
 Assignments = Annotated[

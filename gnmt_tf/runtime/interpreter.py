@@ -15,7 +15,7 @@ from gnmt_tf.limits import MAX_BEAM, MAX_ROW_BYTES, Status
 from gnmt_tf.signatures import DEFAULT, SEARCH_DEFAULTS, SEARCH_VIEWS, Columns
 
 _BATCH_BYTES = 300
-"""Less text than this is quicker without the batch signature."""
+"""A single text shorter than this is quicker without the batch signature."""
 _TYPES = {int: np.int32, float: np.float32, bool: np.bool_}
 
 
@@ -55,7 +55,7 @@ class LiteWorker:
             options = {name: [value] * len(texts) for name, value in view.fixed.items()} | inputs
             outputs = self._search(texts, options)
             return {name: outputs[name] for name in view.outputs}
-        if self._batches and sum(map(len, texts)) >= _BATCH_BYTES:
+        if self._batches and (len(texts) > 1 or len(texts[0]) >= _BATCH_BYTES):
             return self.together(texts)
         return self.alone(texts)
 
