@@ -49,6 +49,7 @@ setup(
         "grpcio>=1.66,<2",
         "grpcio-health-checking>=1.66,<2",
         "lxml>=5",
+        "matplotlib>=3.8",
         "more-itertools>=10",
         "protobuf>=5.28",
         "pydantic>=2.7,<3",
@@ -56,6 +57,7 @@ setup(
         "sacrebleu>=2.6,<3",
         "scipy>=1.11",
         "sentencepiece>=0.2",
+        "tabulate>=0.9",
         "tensorboard>=2.20",
         "tqdm>=4.66",
         "translate-toolkit>=3.20,<4",
@@ -65,7 +67,6 @@ setup(
         "test": [
             "grpcio-tools>=1.66",
             "hypothesis>=6.100",
-            "matplotlib>=3.8",
             "nbformat>=5.9",
             "nltk>=3.9",
             "playwright>=1.45",

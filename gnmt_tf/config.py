@@ -25,7 +25,7 @@ from pydantic import (
 from pydantic.dataclasses import dataclass
 
 from gnmt_tf.errors import UserError
-from gnmt_tf.limits import MAX_BEAM, MAX_IDS, NARROW_UNITS
+from gnmt_tf.limits import MAX_BEAM, MAX_IDS, MAX_VOCABULARY, NARROW_UNITS
 
 Fraction = Annotated[float, Field(ge=0, lt=1)]
 _STRICT = ConfigDict(extra="forbid", allow_inf_nan=False)
@@ -36,26 +36,41 @@ _PRESETS = resources.files("gnmt_tf") / "presets"
 class TextSettings:
     """How text becomes ids."""
 
-    segmenter: Literal["wordpiece"] = "wordpiece"
-    vocabulary_size: Annotated[int, Field(ge=300, le=65536)] = 32000
+    segmenter: Literal["wordpiece", "mixed", "char", "word"] = "wordpiece"
+    """Section 4. `mixed` spells rare words out; for them, `word` copies a source word."""
+    vocabulary_size: Annotated[int, Field(ge=300, le=MAX_VOCABULARY)] = 32000
     """An upper bound: a small corpus yields fewer pieces."""
+    source_vocabulary_size: Annotated[int, Field(ge=0, le=MAX_VOCABULARY)] = 0
+    """Gives the source language a vocabulary of its own; with 0, both share one."""
     max_pieces: Annotated[int, Field(ge=16, lt=MAX_IDS)] = 100
     """The longest sentence, in pieces. Training drops longer ones; translation splits them."""
     augment: bool = True
     """Rewrite a share of the training pairs to teach placeholders and the copying of names."""
+
+    @property
+    def can_shortlist(self) -> bool:
+        """A shortlist holds the source's own ids, and its tables store an id in 16 bits."""
+        return not self.source_vocabulary_size and self.vocabulary_size <= 1 << 16
 
 
 @dataclass(frozen=True, config=_STRICT)
 class ModelSettings:
     """The network's shape."""
 
-    architecture: Literal["gnmt"] = "gnmt"
+    architecture: Literal["gnmt", "seq2seq", "rnn-encdec"] = "gnmt"
+    """The name of a module in `gnmt_tf/models`. Only `gnmt` has attention or a bridge."""
+    cell: Literal["clipped-lstm", "lstm", "gru"] = "clipped-lstm"
+    """`lstm` has a tanh on its output, which eq. 10 leaves out. `rnn-encdec` always has GRUs."""
     units: PositiveInt = 1024
-    """The width of the embeddings, the LSTM layers and attention."""
+    """The width of the embeddings, the recurrent layers and attention."""
+    embedding_units: NonNegativeInt = 0
+    """For `rnn-encdec`: the width of the embeddings, if it is not `units`."""
+    reverse_source: bool = True
+    """For `seq2seq`: read the source from its end."""
     bidirectional_units: PositiveInt = 1024
     """The width of each direction of the bottom encoder layer (fig. 3)."""
     encoder_layers: PositiveInt = 8
-    decoder_layers: Annotated[int, Field(ge=2)] = 8
+    decoder_layers: PositiveInt = 8
     residual_from: PositiveInt = 3
     """The lowest layer, counted from 1, that adds its input to its output (eq. 6)."""
     attention: Literal["additive", "dot"] = "additive"
@@ -73,7 +88,10 @@ class ModelSettings:
     bridge: bool = False
     """Start the decoder's bottom layer from a summary of the source, not from zeros."""
     readout_units: NonNegativeInt = 0
-    """The width of a feed-forward block that joins the context to the top layer; 0 for none."""
+    """The width of a feed-forward block that joins the context to the top layer; 0 for none.
+
+    For `rnn-encdec`, the number of maxout units; 0 for `units`.
+    """
     tie_embeddings: bool = False
     """Use one matrix for source, target and the softmax."""
     embedding_scale: PositiveFloat = 1.0
@@ -87,8 +105,19 @@ class ModelSettings:
         """Whether a CPU is best used by running whole ops side by side."""
         return self.units <= NARROW_UNITS
 
+    @property
+    def embedding_width(self) -> int:
+        """Of the embeddings, and of the softmax's input."""
+        return self.embedding_units or self.units
+
     @model_validator(mode="after")
     def _check_widths(self) -> Self:
+        if self.embedding_units and self.architecture != "rnn-encdec":
+            raise ValueError("embedding_units is for rnn-encdec only")
+        if self.architecture != "gnmt":
+            return self
+        if self.decoder_layers < 2:
+            raise ValueError("gnmt needs decoder_layers of at least 2")
         if self.units % self.attention_heads:
             raise ValueError("attention_heads must divide units")
         if self.attention == "additive" and self.attention_heads > 1:
@@ -111,7 +140,7 @@ class TrainingSettings:
     """Target pieces in a batch, padding included."""
     accumulate: PositiveInt = 1
     """Work through each batch in this many parts, one after another, to save memory."""
-    optimizer: Literal["adam", "muon", "sgd"] = "adam"
+    optimizer: Literal["adam", "adadelta", "muon", "sgd"] = "adam"
     """`muon` orthogonalises the updates of the hidden matrices and uses Adam for the rest."""
     learning_rate: PositiveFloat = 2e-4
     """The peak rate. SGD's applies to the mean loss of a sentence, as in the paper."""
@@ -190,6 +219,16 @@ class Settings:
     training: TrainingSettings = TrainingSettings()
     search: SearchSettings = SearchSettings()
 
+    @model_validator(mode="after")
+    def _check_vocabularies(self) -> Self:
+        if 0 < self.text.source_vocabulary_size < 300:
+            raise ValueError("source_vocabulary_size must be 0 or at least 300")
+        if self.text.source_vocabulary_size and self.model.tie_embeddings:
+            raise ValueError("a source vocabulary needs tie_embeddings=false")
+        if self.search.shortlist and not self.text.can_shortlist:
+            raise ValueError("a shortlist needs one shared vocabulary of at most 65536 pieces")
+        return self
+
     @classmethod
     def from_preset(cls, name: str, *, recipes: bool = False) -> "Settings":
         """Read a file in `gnmt_tf/presets` or, with `recipes`, in the folder of that name too."""
@@ -216,7 +255,7 @@ class Settings:
             return TypeAdapter(Settings).validate_python(sections)
         except ValidationError as invalid:
             error = invalid.errors()[0]
-            _, *name = error["loc"]
+            name = error["loc"][1:]
             where = f"setting {name[0]}={error['input']}" if name else "settings"
             raise UserError(f"{where}: {error['msg'].removeprefix('Value error, ')}") from None
 

@@ -17,11 +17,13 @@ from typing import Any, Self
 
 from gnmt_tf.errors import UserError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 RUN_MODELS = "model"
 """The folder inside a training run that holds its exported versions."""
 RUN_BEST = "best.npz"
 """The file inside a training run that holds its best weights."""
+RUN_LOG = "log.jsonl"
+"""The file inside a training run that holds its evaluations."""
 
 _PACKAGE = Path(__file__).parent
 _SHIPPED = Path("saved_models", "en-fr")

@@ -18,6 +18,9 @@ MAX_REQUEST_BYTES = 4 * 1024 * 1024
 MAX_IDS = 257
 """The most wordpieces that a network takes as one sentence, with the end mark."""
 
+MAX_VOCABULARY = 1 << 18
+"""Ids are below this."""
+
 LITE_INPUT_BYTES = 4096
 """The size of the .tflite's input buffer. Callers loop over longer text."""
 

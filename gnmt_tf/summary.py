@@ -22,5 +22,6 @@ def summary(metadata: Mapping[str, Any], format_version: int = FORMAT_VERSION) -
         },
         "search": dataclasses.asdict(Settings().override(metadata["settings"]).search),
         "training": metadata["training"],
+        "networks": len(metadata.get("members", ())) or 1,
         "glossary_terms": len(metadata["glossary"]),
     }

@@ -11,12 +11,12 @@ def softmax(x):
     return np.exp(x - x.max()) / np.exp(x - x.max()).sum()
 
 
-def lstm_step(cell, x, c, m, delta):
-    """Eq. 10 and 11."""
+def lstm_step(cell, x, c, m, delta, squash=lambda c: c):
+    """Eq. 10 and 11; with a tanh to `squash` and no clipping, the ordinary LSTM."""
     w, b, u = (v.numpy() for v in (cell.project.kernel, cell.project.bias, cell.recur.kernel))
     i, f, o, g = np.split(x @ w + m @ u + b, 4)
     c = np.clip(c * sigmoid(f) + np.tanh(g) * sigmoid(i), -delta, delta)
-    return c, c * sigmoid(o)
+    return c, squash(c) * sigmoid(o)
 
 
 def lstm(cell, xs, delta):
@@ -26,6 +26,53 @@ def lstm(cell, xs, delta):
         c, m = lstm_step(cell, x, c, m, delta)
         outputs.append(m)
     return np.array(outputs)
+
+
+def ordinary_lstm(cell, xs, state=None):
+    """The outputs, and the final state."""
+    state, outputs = state or [np.zeros(cell.units)] * 2, []
+    for x in xs:
+        state = lstm_step(cell, x, *state, np.inf, np.tanh)
+        outputs.append(state[1])
+    return np.array(outputs), state
+
+
+def dense(layer, x):
+    return x @ layer.kernel.numpy() + (layer.bias.numpy() if layer.use_bias else 0)
+
+
+def gru(cell, xs, h=None):
+    """Cho et al., eq. 5 to 8."""
+    h, outputs = np.zeros(cell.units) if h is None else h, []
+    for x in xs:
+        wr, wz, w = np.split(dense(cell.project, x), 3)
+        ur, uz = np.split(dense(cell.recur, h), 2)
+        r, z = sigmoid(wr + ur), sigmoid(wz + uz)
+        h = z * h + (1 - z) * np.tanh(w + dense(cell.propose, r * h))
+        outputs.append(h)
+    return np.array(outputs)
+
+
+def sutskever_logits(model, source, previous):
+    x = model.source_embedding.table.numpy()[[*source[-2::-1], source[-1]]]
+    y = model.target_embedding.table.numpy()[previous]
+    for reader, writer in zip(model.encoder, model.decoder, strict=True):
+        x, state = ordinary_lstm(reader.layer.cell, x)
+        y, _ = ordinary_lstm(writer.layer.cell, y, state)
+    return y @ model.softmax.embedding.table.numpy().T + model.softmax.bias.numpy()
+
+
+def cho_logits(model, source, previous):
+    x = model.source_embedding.table.numpy()[source]
+    y = model.target_embedding.table.numpy()[previous]
+    c = np.tanh(dense(model.condense, gru(model.encoder[0].layer.cell, x)[-1]))
+    inputs = np.hstack([y, np.tile(c, (len(y), 1))])
+    h = gru(model.decoder[0].layer.cell, inputs, np.tanh(dense(model.start, c)))
+    both = [
+        dense(half, np.hstack([h, inputs])) for half in (model.maxout.first, model.maxout.second)
+    ]
+    s = dense(model.narrow, np.maximum(*both))
+    return s @ model.softmax.embedding.table.numpy().T + model.softmax.bias.numpy()
 
 
 def additive_attention(layer, query, source):

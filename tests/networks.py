@@ -5,7 +5,7 @@ import tensorflow as tf
 from ai_edge_litert import schema_py_generated as schema
 
 from gnmt_tf.config import Settings
-from gnmt_tf.models.gnmt import GNMT
+from gnmt_tf.models.architectures import build
 from gnmt_tf.models.trained import TrainedModel
 
 
@@ -20,7 +20,7 @@ def randomize(layer, scale=0.5, seed=0):
 def network(preset, vocabulary_size, **changes):
     narrow = {"units": 8, "bidirectional_units": 4}
     settings = Settings.from_preset(preset).override(narrow | changes)
-    return randomize(GNMT(settings.model, vocabulary_size))
+    return randomize(build(settings.model, vocabulary_size))
 
 
 def int8_bytes_for_each_weight(folder):

@@ -14,7 +14,7 @@ from gnmt_tf import UserError
 from gnmt_tf.config import Settings
 from gnmt_tf.corpus.spool import Spool
 from gnmt_tf.models.gnmt import GNMT
-from gnmt_tf.text.vocabulary import EOS
+from gnmt_tf.text.vocabulary import EOS, Vocabulary
 from gnmt_tf.training.buckets import to_bucket
 from gnmt_tf.training.dataset import Dataset
 from gnmt_tf.training.devices import Devices, local_devices
@@ -79,7 +79,7 @@ def test_buckets_hold_any_batch_in_few_shapes(tmp_path):
     lengths = np.random.default_rng(0).geometric(0.08, (5000, 2)).clip(1, 80).astype("<u2")
     lengths.tofile(tmp_path / "lengths.u16")
     np.full(lengths.sum(), 7, "<u2").tofile(tmp_path / "ids.u16")
-    dataset, shapes = Dataset(tmp_path), set()
+    dataset, shapes = Dataset(tmp_path, [Vocabulary(())]), set()
     for batch in map(dataset.batch, dataset.plan(300, 0, 0)):
         source, target = to_bucket(*batch, 300, 80)
         assert [(x == 7).sum() for x in (source, target)] == [(x == 7).sum() for x in batch]

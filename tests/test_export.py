@@ -65,7 +65,7 @@ def test_a_finished_run_without_a_model_exports_one_or_nothing(toy_corpus, tmp_p
         raise OSError("No space left on device")
 
     with monkeypatch.context() as patch:
-        patch.setattr("gnmt_tf.export.saved_model.ServingModule.save", full_disk)
+        patch.setattr("gnmt_tf.export.saved_model.save", full_disk)
         with pytest.raises(OSError, match="No space"):
             train([toy_corpus], tmp_path, **options)
     assert not list((tmp_path / "model").iterdir())

@@ -16,7 +16,7 @@ from gnmt_tf.training.step import TrainStep
 
 SOURCES = [[5, 9, 3, 7, EOS], [4, EOS]]
 PREVIOUS = [[BOS, 6, 8, 3], [BOS, 11, 4, 4]]
-PRESETS = ["gnmt", "gnmt-v2", "small", "tiny"]
+PRESETS = ["gnmt", "gnmt-v2", "small", "tiny", "seq2seq", "rnn-encdec"]
 
 
 def test_the_paper_preset_is_the_network_of_figure_1():
@@ -27,9 +27,17 @@ def test_the_paper_preset_is_the_network_of_figure_1():
         np.testing.assert_allclose(logits[row], expected, atol=1e-4)
 
 
-@pytest.mark.parametrize("preset", PRESETS)
-def test_stepping_equals_the_whole_sequence_pass(preset):
-    model, source, previous = network(preset, 12), padded(SOURCES), padded(PREVIOUS)
+@pytest.mark.parametrize(
+    ("preset", "changes"),
+    [
+        *((preset, {}) for preset in PRESETS),
+        ("small", {"cell": "gru"}),
+        ("small", {"architecture": "seq2seq"}),
+        ("small", {"architecture": "rnn-encdec"}),
+    ],
+)
+def test_stepping_equals_the_whole_sequence_pass(preset, changes):
+    model, source, previous = network(preset, 12, **changes), padded(SOURCES), padded(PREVIOUS)
     whole = model((source, previous))
     memory, state = model.encode(source)
     for time in range(previous.shape[1]):

@@ -7,7 +7,8 @@ from networks import randomize
 
 from gnmt_tf.layers.attention import AdditiveAttention, DotAttention
 from gnmt_tf.layers.dropout import Dropout
-from gnmt_tf.layers.lstm_cell import ClippedLSTMCell
+from gnmt_tf.layers.gru_cell import GRUCell
+from gnmt_tf.layers.lstm_cell import ClippedLSTMCell, LSTMCell
 from gnmt_tf.layers.recurrent import Recurrent
 
 
@@ -28,6 +29,24 @@ def test_the_cell_follows_equations_10_and_11(runner, delta):
     np.testing.assert_allclose(layer(x), expected, atol=1e-5)
     clipped = not np.allclose(expected[0], equations.lstm(cell, x[0], np.inf))
     assert clipped == (delta < 1)
+
+
+@pytest.mark.parametrize(
+    "runner", [Recurrent, lambda c: keras.layers.RNN(c, return_sequences=True)]
+)
+@pytest.mark.parametrize(
+    ("make", "reference"),
+    [
+        (GRUCell, equations.gru),
+        (lambda units: LSTMCell(units, clip=50), lambda *given: equations.ordinary_lstm(*given)[0]),
+    ],
+)
+def test_the_other_cells_follow_their_equations(runner, make, reference):
+    cell, x = make(5), normal(2, 9, 4)
+    layer = runner(cell)
+    layer(x)
+    randomize(layer, scale=1.0)
+    np.testing.assert_allclose(layer(x), [reference(cell, row) for row in x], atol=1e-5)
 
 
 @pytest.mark.parametrize(

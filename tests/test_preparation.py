@@ -10,7 +10,6 @@ from gnmt_tf.text.codec import ALWAYS_LISTED
 from gnmt_tf.text.house_style import HouseStyle
 from gnmt_tf.text.profile import Profile
 from gnmt_tf.text.vocabulary import EOS, Vocabulary
-from gnmt_tf.text.wordpiece import WordpieceTokenizer
 from gnmt_tf.training.augment import Augmenter
 from gnmt_tf.training.dataset import Dataset
 from gnmt_tf.training.lexicon import Lexicon
@@ -26,8 +25,8 @@ VOCABULARY = Vocabulary.learn(PAIRS, 1000)
 def dataset(tmp_path_factory):
     folder = tmp_path_factory.mktemp("data")
     pairs = [*PAIRS, ("x" * 99, "y")]
-    assert Dataset.write(folder, pairs, WordpieceTokenizer(VOCABULARY), 40) == (len(PAIRS), 1)
-    return Dataset(folder)
+    assert Dataset.write(folder, pairs, [VOCABULARY] * 2, 40) == (len(PAIRS), 1)
+    return Dataset(folder, [VOCABULARY] * 2)
 
 
 @pytest.mark.parametrize(

@@ -28,6 +28,8 @@ class Source(NamedTuple):
 class Scripted:
     """The next id's probabilities depend on the last id alone. It attends to position 0 only."""
 
+    attends = True
+
     def __init__(self, rows, size=6):
         self.steps = self.rows = 0
         self.table = np.full((size, size), 1e-9, np.float32)

@@ -32,6 +32,9 @@ def test_values_from_the_command_line_are_converted():
         ({"dropout": "1.5"}, "dropout=1.5: .*less than 1"),
         ({"minutes": "nan"}, "minutes=nan"),
         ({"attention": "dot", "attention_heads": 7}, "attention_heads must divide units"),
+        ({"source_vocabulary_size": 500, "tie_embeddings": True}, "needs tie_embeddings=false"),
+        ({"vocabulary_size": 70000, "shortlist": 500}, "one shared vocabulary"),
+        ({"decoder_layers": 1}, "gnmt needs decoder_layers of at least 2"),
     ],
 )
 def test_a_bad_setting_is_named(values, message):
@@ -70,6 +73,13 @@ def test_the_papers_schedule_is_adam_then_sgd_halved_every_200k_steps():
     assert [at(step) for step in (0, 59_999)] == [(False, 2e-4)] * 2
     steps = [60_000, 1_199_999, 1_200_000, 1_399_999, 1_400_000, 1_999_999]
     assert list(map(at, steps)) == [(True, r) for r in (0.5, 0.5, 0.25, 0.25, 0.125, 0.03125)]
+
+
+def test_sutskevers_rate_is_halved_every_half_epoch_after_the_fifth():
+    settings = Settings.from_preset("seq2seq")
+    epochs = [0.1, 4.9, 5.1, 5.6, 6.1, 6.6, 7.4]
+    rates = [schedules.scheduled(settings, e / 7.5, e, 0).learning_rate for e in epochs]
+    assert rates == [0.7 / 2**n for n in (0, 0, 1, 2, 3, 4, 5)]
 
 
 def test_small_ends_in_8_bits():

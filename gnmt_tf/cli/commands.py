@@ -1,6 +1,5 @@
 """The commands that read corpora and make models. Each imports its own work, to start fast."""
 
-import json
 import logging
 import sys
 from pathlib import Path
@@ -9,8 +8,6 @@ from typing import Annotated
 from typer import Argument, Option
 
 from gnmt_tf.cli import options
-from gnmt_tf.runtime.local import Runtime
-from gnmt_tf.runtime.translator import TIMEOUT, Translator
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +31,7 @@ def train(
     dev: options.Dev = None,
     langs: options.Langs = None,
     preset: Annotated[
-        str | None, Option(help="tiny, small (the default), gnmt-v2 or gnmt.")
+        str | None, Option(help="tiny, small (the default), gnmt-v2, gnmt, seq2seq or rnn-encdec.")
     ] = None,
     base: Annotated[
         str | None,
@@ -87,39 +84,13 @@ def refine(
         print(refined.path)
 
 
-def evaluate(
-    files: options.CorpusFiles,
-    model: options.ModelOrAddress = None,
-    langs: options.Langs = None,
-    beam: options.Beam = None,
-    as_json: options.Json = False,
-    runtime: options.RuntimeChoice = Runtime.AUTO,
-    timeout: options.Timeout = TIMEOUT,
-    ca_file: options.CaFile = None,
-) -> None:
-    """Score a model on a test set: BLEU and chrF, with sacrebleu's signatures."""
-    from gnmt_tf.workflows.evaluate import evaluate
-
-    translator = Translator.load(model, runtime=runtime, timeout=timeout, ca_file=ca_file)
-    result = evaluate(files, translator, languages=langs, beam=beam)
-    counts = {"pairs": result.pairs, "flagged": result.flagged, "skipped": result.skipped}
-    scores = {"BLEU": result.bleu, "chrF": result.chrf}
-    if as_json:
-        values = {name.lower(): score.value for name, score in scores.items()}
-        signatures = {f"{name.lower()}_signature": s.signature for name, s in scores.items()}
-        print(json.dumps(values | signatures | counts))
-    else:
-        for name, score in scores.items():
-            print(f"{name} {score.value:.2f}  {score.signature}")
-        log.info("%s", ", ".join(f"{count:,} {name}" for name, count in counts.items() if count))
-
-
 def export(
     output: Annotated[Path, Option("--output", "-o", help="Gets the next numbered version.")],
     source: Annotated[
-        Path | None,
+        list[Path] | None,
         Argument(
-            metavar="[RUN]", help="A run or a model folder. The default is English to French."
+            metavar="[RUN]...",
+            help="A run or model; several for an ensemble. The default is English to French.",
         ),
     ] = None,
     glossary: Annotated[

@@ -7,7 +7,7 @@ import sys
 import tqdm
 import typer
 
-from gnmt_tf.cli import commands, serving
+from gnmt_tf.cli import analysis, commands, plot, serving
 from gnmt_tf.cli.translate import translate
 from gnmt_tf.errors import UserError
 
@@ -23,12 +23,15 @@ for command in (
     commands.corpus,
     commands.train,
     commands.refine,
-    commands.evaluate,
+    analysis.evaluate,
+    analysis.score,
+    analysis.tune,
     commands.export,
     serving.inspect,
     serving.serve,
 ):
     app.command()(command)
+app.add_typer(plot.app, name="plot")
 
 
 class _AboveProgressBar(logging.Handler):

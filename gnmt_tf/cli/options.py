@@ -1,12 +1,13 @@
 """Arguments that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from gnmt_tf.errors import UserError
 from gnmt_tf.runtime.local import Runtime
+from gnmt_tf.runtime.translator import Translator
 
 CorpusFiles = Annotated[
     list[str],
@@ -25,12 +26,16 @@ Model = Annotated[
     Option("--model", "-m", help="A model folder or a run. The default is English to French."),
 ]
 ModelOrAddress = Annotated[
-    str | None,
+    list[str] | None,
     Option(
         "--model",
         "-m",
-        help="A model folder, a run or grpc[s]://HOST:PORT/NAME. The default is English to French.",
+        help="A model folder, a run or grpc[s]://HOST:PORT/NAME; repeat it for an ensemble. "
+        "The default is English to French.",
     ),
+]
+Against = Annotated[
+    str | None, Option(help="Another system: a model, or a file of translations, a line a pair.")
 ]
 Timeout = Annotated[
     float, Option(min=0.001, help="The deadline of a call to a server, in seconds.")
@@ -59,6 +64,12 @@ Json = Annotated[bool, Option("--json", help="Write JSON.")]
 Assignments = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting; repeatable.")
 ]
+
+
+def system(name: str, **remote: Any) -> Translator | str:
+    """`--against`'s value."""
+    is_model = Path(name).is_dir() or name.lower().startswith(("grpc://", "grpcs://"))
+    return Translator.load(name, **remote) if is_model else name
 
 
 def parse_assignments(assignments: list[str] | None) -> dict[str, str]:

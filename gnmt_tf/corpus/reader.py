@@ -45,12 +45,12 @@ class Corpus:
         with contextlib.ExitStack() as stack:
             waiting = [files.open_file(location, stack) for location in self._locations]
             while waiting:
-                with _naming_damage(waiting[0].name):
+                with naming_damage(waiting[0].name):
                     source = self._open_next(waiting, stack)
                 if source.languages and not self.languages:
                     first, second = (_code(label) for label in source.languages)
                     self.languages = first, second
-                with _naming_damage(source.name):
+                with naming_damage(source.name):
                     yield from ((source, row) for row in source.rows)
 
     def _open_next(self, waiting: list[File], stack: contextlib.ExitStack) -> Source:
@@ -94,7 +94,8 @@ def _code(label: str) -> str:
 
 
 @contextlib.contextmanager
-def _naming_damage(name: str) -> Iterator[None]:
+def naming_damage(name: str) -> Iterator[None]:
+    """Turn a failure to read or unpack the named file into a message."""
     try:
         yield
     except _DAMAGE as error:

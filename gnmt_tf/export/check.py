@@ -6,13 +6,14 @@ import numpy as np
 import tensorflow as tf
 
 from gnmt_tf.errors import UserError
-from gnmt_tf.export.saved_model import ServingModule
 from gnmt_tf.folder import ModelFolder
+from gnmt_tf.pipeline.served import ServingModule
 from gnmt_tf.runtime.interpreter import LiteWorker
 from gnmt_tf.runtime.saved_model import SavedModelEngine
 from gnmt_tf.runtime.xla import XlaEngine
 from gnmt_tf.signatures import DEFAULT
 from gnmt_tf.text.codec import Codec
+from gnmt_tf.text.vocabulary import FIRST_LEARNED
 
 _PROBES = 16
 _XLA_PROBES = 7
@@ -49,7 +50,7 @@ def check(folder: ModelFolder, module: ServingModule, texts: list[bytes]) -> Non
 def probes(codec: Codec) -> list[bytes]:
     """Runs of the source language's commonest pieces: the corpus need not be at hand."""
     alphabet, chance = set(codec.profile.alphabet), random.Random(0)
-    pieces = [piece for piece in codec.vocabulary.learned if alphabet.issuperset(piece)]
-    pieces = pieces[:500] or sorted(alphabet)
+    pieces = [piece for piece in codec.source.texts[FIRST_LEARNED:] if alphabet.issuperset(piece)]
+    pieces = [piece for piece in pieces if piece.strip()][:500] or sorted(alphabet)
     texts = ["".join(chance.choices(pieces, k=1 + n % 4)).strip() for n in range(_PROBES)]
     return [text.encode() for text in [*texts, f"{texts[2]} {_SPAN} {texts[3]}"]]

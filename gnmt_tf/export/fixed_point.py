@@ -8,9 +8,9 @@ import tensorflow as tf
 
 from gnmt_tf.export.scoring import probability_of
 from gnmt_tf.layers.arithmetic import INT8, INT16, Arithmetic, matrices, to_int8
+from gnmt_tf.layers.ranges import Clip
 from gnmt_tf.layers.rows import Rows
 from gnmt_tf.layers.softmax import Listed
-from gnmt_tf.models.gnmt import GNMT
 from gnmt_tf.models.trained import TrainedModel
 from gnmt_tf.models.weights import named_weights
 from gnmt_tf.search.beam import BeamSearch
@@ -74,10 +74,10 @@ class FixedPoint(Arithmetic):
 class _Int16States:
     """A decoder whose hypotheses carry their state in int16."""
 
-    def __init__(self, network: GNMT) -> None:
-        self._network = network
+    def __init__(self, network: Any) -> None:
+        self._network, self.attends = network, network.attends
         # A state from the bridge reaches 1 whatever delta is.
-        self._limit = max(float(network.decoder[0].clip.delta), 1.0)
+        self._limit = max(1.0, *(float(x.delta) for x in network.submodules if isinstance(x, Clip)))
 
     def encode(self, source: tf.Tensor, listed: Listed | None = None) -> tuple[Any, Any]:
         memory, state = self._network.encode(source, listed)
@@ -107,7 +107,7 @@ class FixedPointModule(tf.Module):
         search = BeamSearch.of(decoder, model.settings.search, model.codec)
         self._search, self._fixed = dataclasses.replace(search, fixed_shapes=True), fixed
 
-    @tf.function(input_signature=[_SOURCE], jit_compile=True)
+    @tf.function(input_signature=[_SOURCE], jit_compile=True, autograph=False)
     def translate(self, source: tf.Tensor) -> dict[str, tf.Tensor]:
         """`serving_default`: the ids of each source's best translation, and its score."""
         with self._fixed.applied():

@@ -4,14 +4,15 @@ import logging
 from pathlib import Path
 
 from gnmt_tf import atomic, native
+from gnmt_tf.export import saved_model
 from gnmt_tf.export.check import check, probes
 from gnmt_tf.export.fixed_point import FixedPointModule
-from gnmt_tf.export.saved_model import ServingModule
 from gnmt_tf.export.tflite import convert
 from gnmt_tf.export.warm_up import write_warm_up
 from gnmt_tf.folder import ModelFolder, versions, write_versioned
 from gnmt_tf.models.trained import TrainedModel
 from gnmt_tf.pipeline.graph import TranslationGraph
+from gnmt_tf.pipeline.served import ServingModule
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +25,7 @@ def publish(model: TrainedModel, parent: Path) -> ModelFolder:
     with atomic.publish(path) as staged, native.silenced():
         folder, graph = ModelFolder(staged), TranslationGraph(model.codec, model.glossary)
         module = ServingModule(model, graph)
-        module.save(staged)
+        saved_model.save(module, model, staged)
         folder.extras.mkdir()
         folder.tflite_file.write_bytes(convert(model, graph))
         FixedPointModule(model).save(folder.fixed_point)

@@ -26,7 +26,8 @@ def served_probability_of(model: Any, settings: SearchSettings) -> Any:
 
     def scored(source: tf.Tensor, target: tf.Tensor) -> dict[str, tf.Tensor]:
         both = tf.stack([source, target], axis=1)
-        known = tf.reduce_all((both >= PAD) & (both < model.vocabulary_size), axis=[1, 2])
+        sizes = [[model.source_size], [model.vocabulary_size]]
+        known = tf.reduce_all((both >= PAD) & (both < sizes), axis=[1, 2])
         # A spare pair keeps the network's input from being empty.
         spare = tf.pad([[[EOS], [EOS]]], [[0, 0], [0, 0], [0, MAX_IDS - 1]])
         both = tf.concat([tf.where(known[:, None, None], both, spare), spare], axis=0)

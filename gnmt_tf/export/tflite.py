@@ -32,14 +32,15 @@ class LiteModule(tf.Module):
         super().__init__()
         self.weights = named_weights(model.network)
         self._search = BeamSearch.of(model.network, model.settings.search, model.codec)
-        self._graph, self._tokenize = graph, WordpieceTrie(model.codec.vocabulary)
+        self._graph, self._tokenize = graph, WordpieceTrie(model.codec.source)
         self._metadata = json.dumps(summary(model.metadata())).encode()
 
     @tf.function(
         input_signature=[
             tf.TensorSpec([LITE_INPUT_BYTES], tf.uint8, "text"),
             tf.TensorSpec([1], tf.int32, "length"),
-        ]
+        ],
+        autograph=False,
     )
     def translate(self, text: tf.Tensor, length: tf.Tensor) -> dict[str, tf.Tensor]:
         """Translate the first `length` bytes or, if they fill the buffer, their whole sentences."""
@@ -73,7 +74,7 @@ class LiteModule(tf.Module):
             "status": tf.reshape(tf.where(too_long, int(Status.TOO_LONG), status), [1]),
         }
 
-    @tf.function(input_signature=_BATCH)
+    @tf.function(input_signature=_BATCH, autograph=False)
     def translate_batch(self, text: tf.Tensor, lengths: tf.Tensor) -> dict[str, tf.Tensor]:
         """Translate texts that lie one after another. In bulk, this takes half the time."""
         batch = translate_batch(self._graph, text, lengths, self._tokenize, self._search)
@@ -84,7 +85,7 @@ class LiteModule(tf.Module):
             "status": batch.status,
         }
 
-    @tf.function(input_signature=[*_BATCH, *request_specs()])
+    @tf.function(input_signature=[*_BATCH, *request_specs()], autograph=False)
     def translate_search(
         self, text: tf.Tensor, lengths: tf.Tensor, *request: tf.Tensor
     ) -> dict[str, tf.Tensor]:
@@ -100,7 +101,7 @@ class LiteModule(tf.Module):
             "alignment": batch.links,
         }
 
-    @tf.function(input_signature=[tf.TensorSpec([1], tf.int32, "unused")])
+    @tf.function(input_signature=[tf.TensorSpec([1], tf.int32, "unused")], autograph=False)
     def translation_metadata(self, unused: tf.Tensor) -> dict[str, tf.Tensor]:
         """What an app may want to know of this file. Java cannot call a signature without input."""
         return {"json": tf.constant(np.frombuffer(self._metadata, np.uint8))}

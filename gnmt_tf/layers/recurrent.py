@@ -5,14 +5,14 @@ from typing import Any
 import tensorflow as tf
 import tf_keras as keras
 
-from gnmt_tf.layers.lstm_cell import ClippedLSTMCell, LSTMState
+from gnmt_tf.layers.cell import Cell
 from gnmt_tf.shapes import shape_of
 
 
 class Recurrent(keras.layers.Layer):
     """Runs a cell from left to right, with the input product taken out of the loop."""
 
-    def __init__(self, cell: ClippedLSTMCell, **kwargs: Any) -> None:
+    def __init__(self, cell: Cell, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.cell = cell
 
@@ -20,8 +20,11 @@ class Recurrent(keras.layers.Layer):
         self.cell.build(input_shape)
         self.built = True
 
-    def call(self, x: tf.Tensor, state: LSTMState | None = None) -> tf.Tensor:
-        """[batch, time, width] to [batch, time, units]."""
+    def call(self, x: tf.Tensor, state: Any = None, until: tf.Tensor | None = None) -> Any:
+        """[batch, time, width] to [batch, time, units].
+
+        Given lengths `until`, [batch], it also returns each sequence's final state.
+        """
         batch, steps, _ = shape_of(x)
         projected = self.cell.project(tf.transpose(x, [1, 0, 2]))
         inputs = tf.TensorArray(x.dtype, steps, element_shape=projected.shape[1:])
@@ -30,20 +33,26 @@ class Recurrent(keras.layers.Layer):
         # The TFLite converter cannot make room in an empty array if the batch size is unknown.
         outputs = outputs.unstack(tf.zeros([steps, batch, self.cell.units], x.dtype))
 
-        def step(t: tf.Tensor, state: LSTMState, outputs: tf.TensorArray) -> tuple[Any, ...]:
-            state = self.cell.advance(inputs.read(t), state)
+        def step(t: tf.Tensor, old: Any, outputs: tf.TensorArray) -> tuple[Any, ...]:
+            state = self.cell.advance(inputs.read(t), old)
+            if until is not None:
+                going = tf.expand_dims(t < until, 1)
+                state = tf.nest.map_structure(lambda a, b: tf.where(going, a, b), state, old)
             return t + 1, state, outputs.write(t, state.m)
 
         start = (0, state or self.cell.zero_state(batch), outputs)
         bound = None if tf.is_tensor(steps) else steps  # XLA needs one to take the gradient
-        *_, outputs = tf.while_loop(lambda t, *_: t < steps, step, start, maximum_iterations=bound)
-        return tf.transpose(outputs.stack(), [1, 0, 2])
+        _, state, outputs = tf.while_loop(
+            lambda t, *_: t < steps, step, start, maximum_iterations=bound
+        )
+        outputs = tf.transpose(outputs.stack(), [1, 0, 2])
+        return outputs if until is None else (outputs, state)
 
 
 class Bidirectional(keras.layers.Layer):
     """Two cells that read in opposite directions, their outputs side by side (fig. 3)."""
 
-    def __init__(self, forward: ClippedLSTMCell, backward: ClippedLSTMCell, **kwargs: Any) -> None:
+    def __init__(self, forward: Cell, backward: Cell, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.forward, self.backward = Recurrent(forward), Recurrent(backward)
 

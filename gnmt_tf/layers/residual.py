@@ -1,13 +1,13 @@
 """One level of a residual stack."""
 
 import contextlib
+from collections.abc import Sequence
 from typing import Any
 
 import tensorflow as tf
 import tf_keras as keras
 
 from gnmt_tf.layers.dropout import Dropout
-from gnmt_tf.layers.lstm_cell import LSTMState
 from gnmt_tf.layers.ranges import Clip, normalize
 from gnmt_tf.layers.recurrent import Bidirectional, Recurrent
 
@@ -47,15 +47,17 @@ class Residual(keras.layers.Layer):
         context: tf.Tensor | None = None,
         training: bool = False,
         **layer_arguments: Any,
-    ) -> tf.Tensor:
-        """Whole sequences, [batch, time, width]."""
+    ) -> Any:
+        """Whole sequences, [batch, time, width], and the final state if the layer returns it."""
         with placed(self.device):
             m = self.layer(self._input(x, context), **layer_arguments)
-            return self._output(x, self.dropout(m, training=training))
+            m, *final = m if isinstance(m, tuple) else (m,)
+            y = self._output(x, self.dropout(m, training=training))
+        return (y, *final) if final else y
 
     def step(
-        self, x: tf.Tensor, state: LSTMState, context: tf.Tensor | None = None
-    ) -> tuple[tf.Tensor, LSTMState]:
+        self, x: tf.Tensor, state: Any, context: tf.Tensor | None = None
+    ) -> tuple[tf.Tensor, Any]:
         """One position, [..., width]."""
         m, state = self.layer.cell(self._input(x, context), state)
         return self._output(x, m), state
@@ -66,3 +68,25 @@ class Residual(keras.layers.Layer):
 
     def _output(self, x: tf.Tensor, m: tf.Tensor) -> tf.Tensor:
         return self.clip(m + x) if self.skip else m
+
+
+def step_through(
+    stack: Sequence[Residual], x: tf.Tensor, states: Sequence[Any], context: tf.Tensor | None = None
+) -> tuple[tf.Tensor, tuple[Any, ...]]:
+    """One position, from the bottom of a stack to its top: the output and each layer's state."""
+    new = []
+    for layer, state in zip(stack, states, strict=True):
+        x, state = layer.step(x, state, context)
+        new.append(state)
+    return x, tuple(new)
+
+
+def final_states(
+    stack: Sequence[Residual], x: tf.Tensor, lengths: tf.Tensor, training: bool
+) -> list[Any]:
+    """Each layer's state at the end of sequences of these lengths."""
+    states = []
+    for layer in stack:
+        x, state = layer(x, until=lengths, training=training)
+        states.append(state)
+    return states

@@ -1,7 +1,7 @@
 """A network with everything else that decides its translations."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +11,9 @@ from gnmt_tf.config import Settings
 from gnmt_tf.errors import UserError
 from gnmt_tf.folder import ModelFolder
 from gnmt_tf.models import weights
-from gnmt_tf.models.gnmt import GNMT
+from gnmt_tf.models.architectures import build
+from gnmt_tf.models.ensemble import Ensemble
+from gnmt_tf.models.network import Network
 from gnmt_tf.text.codec import Codec
 
 
@@ -19,7 +21,7 @@ from gnmt_tf.text.codec import Codec
 class TrainedModel:
     """What export needs."""
 
-    network: GNMT
+    network: Network | Ensemble
     codec: Codec
     settings: Settings
     languages: tuple[str, str] | None = None
@@ -39,11 +41,34 @@ class TrainedModel:
         """Rebuild, on the CPU, from the result of `metadata` and the weights by name."""
         codec.require(metadata["vocabulary"])
         settings = Settings().override(metadata["settings"])
+        shapes = [Settings().override(member).model for member in metadata.get("members", ())]
         with tf.device("CPU"):
-            network = GNMT(settings.model, len(codec.vocabulary))
+            members = [build(shape, *codec.sizes) for shape in shapes or [settings.model]]
+            network = Ensemble(members) if shapes else members[0]
         weights.assign(weights.named_weights(network), values)
         languages = tuple(metadata["languages"]) if metadata["languages"] else None
         return cls(network, codec, settings, languages, metadata["glossary"], metadata["training"])
+
+    @classmethod
+    def ensemble(cls, models: Sequence["TrainedModel"]) -> Self:
+        """All as one, with the first's search settings, text rules and glossary."""
+        first = models[0]
+        if any(model.codec.fingerprint() != first.codec.fingerprint() for model in models):
+            raise UserError(
+                "the models' vocabularies differ: train them on one corpus with one segmenter"
+            )
+        if len({model.languages for model in models} - {None}) > 1:
+            raise UserError("the models translate between different languages")
+        members = [member for model in models for member in model.members]
+        # The widest decides how the work is shared among threads.
+        widest = max((member.settings for member in members), key=lambda shape: shape.units)
+        settings = dataclasses.replace(first.settings, model=widest)
+        return cls(Ensemble(members), first.codec, settings, first.languages, first.glossary)
+
+    @property
+    def members(self) -> list[Network]:
+        """Its network, or those of its ensemble."""
+        return list(self.network.members) if isinstance(self.network, Ensemble) else [self.network]
 
     @classmethod
     def load(cls, folder: ModelFolder) -> Self:
@@ -61,10 +86,12 @@ class TrainedModel:
 
     def metadata(self) -> dict[str, Any]:
         """Everything but the weights and the codec, for JSON."""
+        shapes = [dataclasses.asdict(member.settings) for member in self.members]
         return {
             "languages": self.languages,
             "vocabulary": self.codec.fingerprint(),
             "training": dict(self.training),
             "settings": self.settings.flat(),
             "glossary": dict(self.glossary),
+            **({"members": shapes} if len(shapes) > 1 else {}),
         }

@@ -1,6 +1,5 @@
 """Many rows in one call, each with its own result and status."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import tensorflow as tf
@@ -10,6 +9,7 @@ from gnmt_tf.pipeline.graph import Search, TranslationGraph
 from gnmt_tf.shapes import shape_of
 from gnmt_tf.text.arrays import Slices, find, previous, splice
 from gnmt_tf.text.characters import ROW_END
+from gnmt_tf.text.segmenter import Match
 
 SEARCH_BATCH = 32
 """The most sentences that a search is given."""
@@ -47,7 +47,7 @@ def translate_batch(
     graph: TranslationGraph,
     text: tf.Tensor,
     lengths: tf.Tensor,
-    tokenize: Callable[[tf.Tensor], tf.Tensor],
+    tokenize: Match,
     search: Search,
 ) -> Batch:
     """Translate rows of these `lengths`, which lie one after another in `text`."""

@@ -12,11 +12,13 @@ from gnmt_tf.shapes import shape_of
 from gnmt_tf.text.alignment import Aligner, Words
 from gnmt_tf.text.arrays import Slices, splice
 from gnmt_tf.text.codec import Codec
+from gnmt_tf.text.copies import with_copies
 from gnmt_tf.text.lexer import Lexer
 from gnmt_tf.text.parts import Cutter, Parts
 from gnmt_tf.text.plain import PlainReader
 from gnmt_tf.text.reader import Reader, Reading
-from gnmt_tf.text.vocabulary import EOS
+from gnmt_tf.text.segmenter import Match, Segmenter
+from gnmt_tf.text.vocabulary import EOS, POINTER
 from gnmt_tf.text.writer import Drafts, Writer
 
 Search = Callable[[tf.Tensor], Hypotheses] | CustomSearch
@@ -37,6 +39,16 @@ class Translated(NamedTuple):
     """From a `CustomSearch`: the first alternatives' alignments, as `Words.links` gives them."""
 
 
+class _Text(NamedTuple):
+    """All the rows, read and cut."""
+
+    reading: Reading
+    parts: Parts
+    spaced: tf.Tensor
+    words: Words | None
+    copies: Slices | None
+
+
 class _Written(NamedTuple):
     """The parts translated so far."""
 
@@ -53,27 +65,31 @@ class TranslationGraph:
     """The text rules around a search."""
 
     def __init__(self, codec: Codec, glossary: Mapping[str, str]) -> None:
-        vocabulary, profile = codec.vocabulary, codec.profile
-        self.vocabulary, self.lexer = vocabulary, Lexer(profile, glossary)
+        profile = codec.profile
+        self.codec, self.lexer = codec, Lexer(profile, glossary)
         self.spaced_target = profile.spaced_target
         self._reader = reader = Reader(self.lexer)
         self._read = reader if glossary else PlainReader(reader, self.lexer.characters)
-        self._align = Aligner(vocabulary)
-        self._cut = Cutter(vocabulary, profile.longest)
-        self._write = Writer(vocabulary)
+        self._align = Aligner(codec)
+        self._segment = Segmenter(codec.source)
+        self._cut = Cutter(codec.source, profile.longest)
+        self._write = Writer(codec.vocabulary)
 
     def __call__(
         self,
         text: tf.Tensor,
-        tokenize: Callable[[tf.Tensor], tf.Tensor],
+        tokenize: Match,
         search: Search,
         batch_size: int,
     ) -> Translated:
         """Translate bytes, int32 [length], each row ending with `ROW_END`."""
         custom = search if isinstance(search, CustomSearch) else None
         reading = self._reader(text, locate=True) if custom else self._read(text)
-        parts = self._cut(tokenize(reading.clean))
-        words = self._align.words(reading, parts.ids) if custom else None
+        segments = self._segment(reading.clean, tokenize)
+        parts, copies = self._cut(segments.ids), None
+        words = self._align.words(reading, segments) if custom else None
+        if self.codec.vocabulary.unknown:
+            reading, copies = with_copies(reading, segments)
         gaps = reading.gaps.take(parts.sentences)
         gaps = Slices(gaps.starts, tf.where(parts.whole, gaps.lengths, 0))
         # A part that nothing separates from the one before gets the target language's space.
@@ -90,7 +106,7 @@ class TranslationGraph:
                 chosen = order[first : tf.minimum(first + batch_size, total)]
             else:
                 chosen = tf.reshape(first, [1])
-            new = self._translate(reading, parts, spaced, chosen, search, words)
+            new = self._translate(_Text(reading, parts, spaced, words, copies), chosen, search)
             done = tf.nest.map_structure(lambda *both: tf.concat(both, axis=0), done, new)
             return first + batch_size, done
 
@@ -111,15 +127,8 @@ class TranslationGraph:
             result = result._replace(text=translations, links=links)
         return result
 
-    def _translate(
-        self,
-        reading: Reading,
-        parts: Parts,
-        spaced: tf.Tensor,
-        chosen: tf.Tensor,
-        search: Search,
-        words: Words | None,
-    ) -> _Written:
+    def _translate(self, given: _Text, chosen: tf.Tensor, search: Search) -> _Written:
+        reading, parts, spaced, words, copies = given
         source = parts.source(chosen)
         if isinstance(search, CustomSearch):
             rows = tf.gather(reading.rows, tf.gather(parts.sentences, chosen))
@@ -141,6 +150,12 @@ class TranslationGraph:
             shouted=tf.gather(reading.shouted, tf.gather(parts.sentences, drafted)),
             spaced=tf.gather(spaced, drafted),
         )
+        if copies:
+            places = drafts.ids // POINTER
+            pieces = tf.gather(parts.starts, drafted)[:, None] + places - 1
+            starts, lengths = copies.take(pieces)
+            ids, copies = ids % POINTER, Slices(starts, tf.where(places > 0, lengths, 0))
+            drafts = drafts._replace(ids=drafts.ids % POINTER, copies=copies)
         if words:
             read = parts.arrange(words.numbers, chosen, 0)
             labels = self._align.labels(source, read, ids[:, 0], attention)

@@ -1,7 +1,8 @@
 """Given sources and translations to the ids that the network would read and write for them."""
 
 import dataclasses
-from typing import NamedTuple
+import string
+from typing import Any, NamedTuple
 
 import tensorflow as tf
 
@@ -12,9 +13,10 @@ from gnmt_tf.text.arrays import Slices, count, find, positions, splice
 from gnmt_tf.text.codec import Codec
 from gnmt_tf.text.lexer import Lexer
 from gnmt_tf.text.parts import is_placeholder
-from gnmt_tf.text.placeholders import SLOTS
-from gnmt_tf.text.reader import SENTENCE_MARK, Reader, Reading
-from gnmt_tf.text.vocabulary import EOS, FIRST_BYTE, PAD
+from gnmt_tf.text.placeholders import SENTENCE_MARK, SLOTS
+from gnmt_tf.text.reader import Reader, Reading
+from gnmt_tf.text.segmenter import Segmenter
+from gnmt_tf.text.vocabulary import EOS, FIRST_BYTE, FIRST_LEARNED, PAD, Vocabulary
 from gnmt_tf.text.wordpiece import WordpieceTokenizer
 
 
@@ -30,34 +32,49 @@ class Pairs(NamedTuple):
 class PairReader:
     """Both sides go through the text rules, and each is then read as one sentence."""
 
-    def __init__(self, codec: Codec, tokenize: WordpieceTokenizer) -> None:
-        alphabet = "".join(sorted({*codec.profile.alphabet, *"".join(codec.vocabulary.learned)}))
+    def __init__(self, codec: Codec) -> None:
+        spelled = (
+            "".join(codec.vocabulary.texts[FIRST_LEARNED:])
+            + string.ascii_letters
+            + string.punctuation
+        )
+        alphabet = "".join(sorted({*codec.profile.alphabet, *spelled}))
         self._read = Reader(Lexer(dataclasses.replace(codec.profile, alphabet=alphabet), {}))
-        self._tokenize = tokenize
+        self._codec = codec
 
     def __call__(self, source: tf.Tensor, target: tf.Tensor) -> Pairs:
         # Row 2i is a source and row 2i + 1 its target. `ended_rows` adds the spare target.
         texts = tf.concat([tf.reshape(tf.stack([source, target], axis=1), [-1]), [""]], axis=0)
         text, too_long = ended_rows(*flat_bytes(texts))
         reading = self._read(text)
-        ids = self._tokenize(_with_shared_spans(reading))
-        marks = tf.equal(ids, FIRST_BYTE + SENTENCE_MARK)
-        ids, rows = (tf.gather(x, find(~marks)) for x in (ids, _rows(reading, marks)))
-        sides = tf.RaggedTensor.from_value_rowids(ids, rows, tf.size(texts) + 1, validate=False)
+        clean, codec = _with_shared_spans(reading), self._codec
+        by_target = _by_row(clean, reading, codec.vocabulary, tf.size(texts) + 1)
+        by_source = by_target
+        if codec.source_vocabulary:
+            by_source = _by_row(clean, reading, codec.source_vocabulary, tf.size(texts) + 1)
+        sides = by_source[0::2], by_target[1::2]
 
         def either(faulty: tf.Tensor) -> tf.Tensor:
             return tf.reduce_any(tf.reshape(faulty, [-1, 2]), axis=1)
 
-        too_long = either(tf.concat([too_long, [False]], 0) | (sides.row_lengths() >= MAX_IDS))
+        too_long = either(tf.concat([too_long, [False]], 0))
+        too_long |= tf.maximum(*(side.row_lengths() for side in sides)) >= MAX_IDS
         status = tf.where(too_long, int(Status.TOO_LONG), int(Status.OK))
         status = tf.where(either(reading.invalid), int(Status.INVALID_UTF8), status)
 
-        def padded(side: int) -> tf.Tensor:
-            ids = sides[side::2, : MAX_IDS - 1]
+        def padded(ids: tf.RaggedTensor) -> tf.Tensor:
             ids = tf.ragged.boolean_mask(ids, tf.ones_like(ids) * status[:, None] == 0)
             return tf.concat([ids, tf.fill([tf.size(status), 1], EOS)], axis=1).to_tensor(PAD)
 
-        return Pairs(padded(0), padded(1), status)
+        return Pairs(padded(sides[0]), padded(sides[1]), status)
+
+
+def _by_row(clean: tf.Tensor, reading: Reading, vocabulary: Vocabulary, size: tf.Tensor) -> Any:
+    """The ids of each of `size` rows, ragged."""
+    ids, _ = Segmenter(vocabulary)(clean, WordpieceTokenizer(vocabulary))
+    marks = tf.equal(ids, FIRST_BYTE + SENTENCE_MARK)
+    ids, rows = (tf.gather(x, find(~marks)) for x in (ids, _rows(reading, marks)))
+    return tf.RaggedTensor.from_value_rowids(ids, rows, size, validate=False)
 
 
 def _rows(reading: Reading, marks: tf.Tensor) -> tf.Tensor:

@@ -13,10 +13,10 @@ class StringGraph:
     """Calling it gives the outputs of `serving_default` or, for a `CustomSearch`, of `search`."""
 
     def __init__(self, graph: TranslationGraph) -> None:
-        self._graph, self.tokenize = graph, WordpieceTokenizer(graph.vocabulary)
+        self._graph, self._tokenize = graph, WordpieceTokenizer(graph.codec.source)
 
     def __call__(self, text: tf.Tensor, search: Search) -> dict[str, tf.Tensor]:
-        batch = translate_batch(self._graph, *flat_bytes(text), self.tokenize, search)
+        batch = translate_batch(self._graph, *flat_bytes(text), self._tokenize, search)
         texts, scores = substrings(batch.pool, batch.translations), batch.scores
         best = {"translation": texts[:, 0], "score": scores[:, 0], "status": batch.status}
         if batch.links is None:

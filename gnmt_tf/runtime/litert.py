@@ -9,7 +9,7 @@ from more_itertools import iter_except
 from gnmt_tf import native
 from gnmt_tf.folder import ModelFolder
 from gnmt_tf.runtime.interpreter import LiteWorker
-from gnmt_tf.signatures import CALL_BYTES, Columns, joined, row_sizes, take
+from gnmt_tf.signatures import CALL_BYTES, Columns, joined, restored, row_sizes, take
 
 
 class LiteEngine:
@@ -45,8 +45,7 @@ class LiteEngine:
         for job in jobs:
             job.result()
         order = [row for rows, _ in done for row in rows]
-        places = sorted(range(len(order)), key=order.__getitem__)
-        return take(joined(outputs for _, outputs in done), places)
+        return restored(joined(outputs for _, outputs in done), order)
 
     def _share_out(self, sizes: list[int]) -> list[list[int]]:
         """The numbers of the rows for each call, of like sizes within it, the longest last."""

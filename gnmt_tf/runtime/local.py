@@ -41,13 +41,14 @@ class LocalModel:
     ) -> None:
         self._folder, self._runtime, self._threads, self._spread = folder, runtime, threads, spread
         self._engines: dict[Runtime, Engine] = {}
+        self._has_tflite = folder.tflite_file.exists()
         self._loading = threading.Lock()
 
     def runtime_for(self, signature: str) -> Runtime:
         """The one that `run` uses."""
         if self._runtime != Runtime.AUTO:
             return self._runtime
-        lite = signature in self._engine(Runtime.LITERT).signatures
+        lite = self._has_tflite and signature in self._engine(Runtime.LITERT).signatures
         return Runtime.LITERT if lite else Runtime.SAVEDMODEL
 
     def run(self, signature: str, inputs: Columns) -> Columns:

@@ -19,9 +19,19 @@ _INLINE_BYTES = 500
 """Less text than this is quicker in the calling thread than in the session's own."""
 
 
-def calls(inputs: Columns) -> list[Columns]:
+def _calls(inputs: Columns) -> list[Columns]:
     """The rows in groups that bound a graph's memory. No rows need no call."""
     return split(inputs, _CALL_BYTES)
+
+
+def run_function(function: Any, inputs: Columns) -> Columns:
+    """Call a `tf.function` that is not in a session, and whose inputs are named."""
+
+    def run(call: Columns) -> Columns:
+        tensors = (tf.constant(call[spec.name], spec.dtype) for spec in function.input_signature)
+        return {name: x.numpy().tolist() for name, x in function(*tensors).items()}
+
+    return joined(map(run, _calls(inputs)))
 
 
 @contextlib.contextmanager
@@ -52,7 +62,7 @@ class SavedModelEngine:
 
     def run(self, signature: str, inputs: Columns) -> Columns:
         """A signature's outputs."""
-        return joined(self._run(self.signatures[signature], call) for call in calls(inputs))
+        return joined(self._run(self.signatures[signature], call) for call in _calls(inputs))
 
     def _run(self, signature: Any, inputs: Columns) -> Columns:
         inline = self._narrow and sum(row_sizes(inputs)) < _INLINE_BYTES

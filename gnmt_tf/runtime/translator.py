@@ -1,15 +1,18 @@
 """The Python interface to an exported model, here or on a server."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Self
 
+from gnmt_tf import native
 from gnmt_tf.errors import UserError
 from gnmt_tf.folder import ModelFolder
 from gnmt_tf.limits import MAX_BEAM, MAX_PENALTY, MAX_ROW_BYTES, Status
 from gnmt_tf.runtime.local import LocalModel, Runtime
 from gnmt_tf.runtime.translation import PairScore, Translation, translations
-from gnmt_tf.signatures import DEFAULT, SEARCH_DEFAULTS, SEARCH_VIEWS, Columns
+from gnmt_tf.signatures import DEFAULT, SEARCH_DEFAULTS, SEARCH_VIEWS, Columns, restored
+
+Location = str | os.PathLike[str]
 
 TIMEOUT = 60.0
 """The default deadline of a call to a server, in seconds."""
@@ -32,23 +35,27 @@ class Translator:
     @classmethod
     def load(
         cls,
-        model: str | os.PathLike[str] | None = None,
+        model: Location | Sequence[Location] | None = None,
         *,
         runtime: Runtime | str = Runtime.AUTO,
         threads: int | None = None,
         timeout: float = TIMEOUT,
-        ca_file: str | os.PathLike[str] | None = None,
+        ca_file: Location | None = None,
     ) -> Self:
         """Open a model folder, a training run or `grpc[s]://HOST:PORT/MODEL[/VERSION]`.
 
-        The default is the English to French model. `threads` limits how many cores a local model
-        uses; the default is all. For a server, `timeout` is each call's deadline, and `ca_file`
-        holds the certificates to trust in place of the public ones.
+        The default is the English to French model. Several folders or runs make an ensemble.
+        `threads` limits how many cores a local model uses; the default is all. For a server,
+        `timeout` is each call's deadline, and `ca_file` replaces the public authorities.
         """
         if runtime not in list(Runtime):
             raise UserError(f"unknown runtime {runtime!r}: choose from {', '.join(Runtime)}")
         if threads is not None and threads < 1:
             raise UserError(f"threads must be at least 1, not {threads}")
+        if not isinstance(model, str | os.PathLike | None):
+            if len(model) > 1:
+                return cls._ensemble(model, Runtime(runtime))
+            model = model[0] if model else None
         if isinstance(model, str) and "://" in model:
             from gnmt_tf.runtime.remote import RemoteModel
 
@@ -59,6 +66,16 @@ class Translator:
         local = LocalModel(folder, Runtime(runtime), threads)
         local.run(DEFAULT, {"text": []})  # so that a damaged file is found now
         return cls(local.run, folder)
+
+    @classmethod
+    def _ensemble(cls, models: Sequence[Location], runtime: Runtime) -> Self:
+        if runtime not in (Runtime.AUTO, Runtime.SAVEDMODEL):
+            raise UserError(f"for runtime {runtime}, export the models together as one")
+        folders = [ModelFolder.find(model) for model in models]
+        native.start_tensorflow()
+        from gnmt_tf.runtime.ensemble import EnsembleEngine
+
+        return cls(EnsembleEngine(folders).run, folders[0])
 
     def translate(
         self,
@@ -98,10 +115,13 @@ class Translator:
 
     def score(self, pairs: Iterable[tuple[str | bytes, str | bytes]]) -> list[PairScore]:
         """Score each (source, translation), in float. A side is a sentence or a phrase."""
-        sides = [list(map(_encoded, side)) for side in zip(*pairs, strict=True)]
-        if not sides:
+        rows = [(_encoded(source), _encoded(target)) for source, target in pairs]
+        if not rows:
             return []
-        out = self._run("score", dict(zip(["source", "target"], sides, strict=True)))
+        # A call is padded to its longest pair.
+        order = sorted(range(len(rows)), key=lambda row: len(rows[row][1]))
+        sides = {"source": [rows[i][0] for i in order], "target": [rows[i][1] for i in order]}
+        out = restored(self._run("score", sides), order)
         figures = out["log_probability"], out["score"], out["pieces"], map(Status, out["status"])
         return list(map(PairScore, *figures))
 

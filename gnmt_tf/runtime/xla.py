@@ -10,9 +10,9 @@ from gnmt_tf.limits import MAX_IDS
 from gnmt_tf.pipeline.batch import SEARCH_BATCH
 from gnmt_tf.pipeline.graph import TranslationGraph
 from gnmt_tf.pipeline.strings import StringGraph
-from gnmt_tf.runtime.saved_model import calls, opening
+from gnmt_tf.runtime.saved_model import opening, run_function
 from gnmt_tf.search.beam import Hypotheses
-from gnmt_tf.signatures import DEFAULT, Columns, joined
+from gnmt_tf.signatures import DEFAULT, Columns
 from gnmt_tf.text.codec import Codec
 from gnmt_tf.text.vocabulary import EOS
 
@@ -53,11 +53,10 @@ class XlaEngine:
         graph = StringGraph(rules)
         self._translate = tf.function(
             lambda text: graph(text, search),
-            input_signature=[tf.TensorSpec([None], tf.string)],
+            input_signature=[tf.TensorSpec([None], tf.string, "text")],
             autograph=False,
         )
 
     def run(self, signature: str, inputs: Columns) -> Columns:
         """As the SavedModel's `serving_default`."""
-        parts = (self._translate(tf.constant(call["text"])) for call in calls(inputs))
-        return joined({name: x.numpy().tolist() for name, x in part.items()} for part in parts)
+        return run_function(self._translate, inputs)

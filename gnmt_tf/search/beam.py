@@ -11,6 +11,7 @@ from gnmt_tf.config import SearchSettings
 from gnmt_tf.layers.rows import Rows
 from gnmt_tf.search.decoder import Decoder, Memory
 from gnmt_tf.search.penalties import coverage_penalty, length_limit, length_penalty, no_coverage
+from gnmt_tf.search.pointer import Pointer
 from gnmt_tf.search.shortlist import Shortlist
 from gnmt_tf.shapes import gathered, loop, reshaped, shape_of
 from gnmt_tf.text.arrays import find
@@ -58,6 +59,8 @@ class _Given(NamedTuple):
 
     memory: Memory
     options: Options
+    source: tf.Tensor | None
+    """If there is a pointer."""
     limits: tf.Tensor
     """[batch, 1]: the most pieces that each translation may have."""
     largest_penalties: tf.Tensor
@@ -70,6 +73,7 @@ class _Given(NamedTuple):
         return self._replace(
             memory=self.memory.take(sources),
             options=self.options.take(sources),
+            source=None if self.source is None else tf.gather(self.source, sources),
             limits=tf.gather(self.limits, sources),
             largest_penalties=tf.gather(self.largest_penalties, sources),
             listed=None if self.listed is None else tf.gather(self.listed, sources),
@@ -107,6 +111,7 @@ class BeamSearch:
     """Ids that are never chosen."""
     shortlist: Shortlist | None = None
     """With one, probabilities are those among the listed pieces."""
+    pointer: Pointer | None = None
     n_best: int | tf.Tensor = 1
     fixed_shapes: bool = False
     """Compute dead hypotheses too. XLA needs that, and LiteRT then plans the loop only once."""
@@ -116,7 +121,8 @@ class BeamSearch:
         """The search that `settings` describe, for a model of real text."""
         size = settings.shortlist
         shortlist = Shortlist.of(size, codec) if 0 < size < len(codec.vocabulary) else None
-        return cls(model, settings, codec.vocabulary.unwritable, shortlist)
+        pointer = Pointer(codec) if codec.vocabulary.unknown and model.attends else None
+        return cls(model, settings, codec.vocabulary.unwritable, shortlist, pointer)
 
     @property
     def options(self) -> Options:
@@ -124,7 +130,10 @@ class BeamSearch:
         return Options(*(getattr(self.settings, name) for name in Options._fields))
 
     def __call__(self, source: tf.Tensor, options: Options | None = None) -> Hypotheses:
-        given, start = self._start(source, options or self.options)
+        options = options or self.options
+        given, start = self._start(
+            source, options if self.model.attends else options._replace(beta=0)
+        )
         if self.fixed_shapes:
             end = loop(
                 lambda at: tf.reduce_max(at.beam.log_probs) > ALIVE,
@@ -146,7 +155,9 @@ class BeamSearch:
         memory, state = self.model.encode(source, listed)
         columns = listed and tf.concat([tf.tile(listed.common[None], [batch, 1]), listed.own], 1)
         penalties = length_penalty(limits, options.alpha)
-        given = _Given(memory, options, limits, penalties, columns, tf.range(most))
+        given = _Given(
+            memory, options, self.pointer and source, limits, penalties, columns, tf.range(most)
+        )
 
         origins = tf.tile(tf.range(batch)[:, None], [1, size])
         if self.fixed_shapes:
@@ -239,9 +250,10 @@ class BeamSearch:
             return tf.gather(x, parents, batch_dims=1)
 
         now = tf.cast(tf.equal(given.times, at.time), tf.int32)
+        written = self.pointer(last, follow(attention), given.source) if self.pointer else last
         return state, _Beam(
             last=last,
-            ids=follow(beam.ids) + tf.expand_dims(last, 2) * now,
+            ids=follow(beam.ids) + tf.expand_dims(written, 2) * now,
             log_probs=totals,
             origins=follow(rows.numbers),
             coverage=follow(beam.coverage + attention) if _on(options.beta) else beam.coverage,

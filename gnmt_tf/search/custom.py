@@ -9,6 +9,7 @@ from gnmt_tf.limits import MAX_BEAM, MAX_PENALTY
 from gnmt_tf.search.beam import DEAD, BeamSearch, Hypotheses, Options
 from gnmt_tf.search.scoring import attention_of
 from gnmt_tf.shapes import shape_of
+from gnmt_tf.text.vocabulary import POINTER
 
 
 class Request(NamedTuple):
@@ -44,7 +45,7 @@ class CustomSearch:
             beta=chosen(request.beta, 0, MAX_PENALTY, own.beta),
         )
         self._wanted = chosen(request.n_best, 1, MAX_BEAM, 1)
-        self._aligned = tf.cast(request.align, tf.float32)
+        self._aligned = tf.cast(request.align & search.model.attends, tf.float32)
         self.n_best = tf.reduce_max(tf.concat([self._wanted, [[1]]], axis=0))
         """The most that any row wants."""
         self._search = replace(search, n_best=self.n_best)
@@ -55,7 +56,7 @@ class CustomSearch:
         Also gives the best translations' attention, which is 0 for rows that want no alignment.
         """
         found = self._listed(source, self._options.take(rows), tf.gather(self._wanted, rows))
-        best, aligned = found.ids[:, 0], tf.gather(self._aligned, rows)
+        best, aligned = found.ids[:, 0] % POINTER, tf.gather(self._aligned, rows)
 
         def attend(*_: tf.Tensor) -> tuple[bool, tf.Tensor]:
             return False, attention_of(self._search.model, source, best) * aligned[:, None, None]

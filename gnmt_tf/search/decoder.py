@@ -18,6 +18,10 @@ class Memory(Protocol):
 class Decoder(Protocol):
     """A model that extends hypotheses one piece at a time."""
 
+    @property
+    def attends(self) -> bool:
+        """If not, its attention is all zeros, and there is no coverage penalty."""
+
     def encode(self, source: tf.Tensor, listed: Listed | None = None) -> tuple[Memory, Any]:
         """Ids [batch, source] to a memory and a first state, a nest of [batch, ...] tensors.
 

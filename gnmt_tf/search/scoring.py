@@ -34,7 +34,7 @@ def score(model: Decoder, settings: SearchSettings, source: tf.Tensor, target: t
     start = tf.zeros_like(real[:, 0]), no_coverage(tf.equal(source, PAD))
     log_probs, coverage = _force(model, source, target, add, start)
     normalised = log_probs / length_penalty(tf.reduce_sum(real, axis=1), settings.alpha)
-    return Scored(log_probs, normalised + coverage_penalty(coverage, settings.beta))
+    return Scored(log_probs, normalised + coverage_penalty(coverage, settings.beta * model.attends))
 
 
 def attention_of(model: Decoder, source: tf.Tensor, target: tf.Tensor) -> tf.Tensor:

@@ -12,15 +12,16 @@ import tensorflow as tf
 
 from gnmt_tf.text.arrays import count, find, following, previous, repeat
 from gnmt_tf.text.characters import ROW_END
+from gnmt_tf.text.codec import Codec
 from gnmt_tf.text.parts import is_placeholder
 from gnmt_tf.text.reader import Reading
 from gnmt_tf.text.scripts import SPACED_LETTER
+from gnmt_tf.text.segmenter import Segments
 from gnmt_tf.text.vocabulary import FIRST_BYTE, Vocabulary
 
 _LABEL = 2 * ROW_END
 # The replacement character stands for a piece that is part of a character.
 _JOINING = regex.compile(rf"(?V1)[{SPACED_LETTER}\d'\-\ufffd]")
-_LETTER = regex.compile(r"[\p{L}\d\ufffd]")
 
 
 class Words(NamedTuple):
@@ -66,21 +67,35 @@ def _alike(rows: tf.Tensor, columns: tf.Tensor) -> tf.Tensor:
     return tf.cast(tf.equal(tf.expand_dims(rows, 2), tf.expand_dims(columns, 1)), tf.float32)
 
 
-class Aligner:
-    """Knows which pieces make up words."""
+class _Spelling:
+    """Which pieces of a vocabulary make up words."""
 
     def __init__(self, vocabulary: Vocabulary) -> None:
-        texts = [piece.decode(errors="replace") for piece in vocabulary.pieces]
-        self._sizes = np.array(list(map(len, vocabulary.pieces)), np.int32)
-        self._joins_left = np.array([bool(_JOINING.match(text)) for text in texts])
-        self._joins_right = np.array([bool(_JOINING.match(text[-1:])) for text in texts])
-        self._lettered = np.array([bool(_LETTER.search(text)) for text in texts], np.float32)
+        self._joins_left = np.array([bool(_JOINING.match(text)) for text in vocabulary.texts])
+        self._joins_right = np.array([bool(_JOINING.match(text[-1:])) for text in vocabulary.texts])
+        self._lettered = vocabulary.lettered.astype(np.float32)
 
-    def words(self, reading: Reading, ids: tf.Tensor) -> Words:
-        """Find the words of a reading that has its `origins`, and whose pieces are `ids`."""
+    def numbers(self, ids: tf.Tensor) -> tf.Tensor:
+        """The word of each piece, counted from 1 in each row."""
+        before = tf.pad(ids, [[0, 0], [1, 0]])[:, :-1]
+        return count(~(tf.gather(self._joins_right, before) & tf.gather(self._joins_left, ids)))
+
+    def lettered(self, ids: tf.Tensor, same_word: tf.Tensor) -> tf.Tensor:
+        """1 for each piece of a word that has a letter."""
+        return tf.reduce_max(same_word * tf.gather(self._lettered, ids)[:, None], axis=2)
+
+
+class Aligner:
+    """Finds words, and chooses among them."""
+
+    def __init__(self, codec: Codec) -> None:
+        self._source, self._target = _Spelling(codec.source), _Spelling(codec.vocabulary)
+
+    def words(self, reading: Reading, segments: Segments) -> Words:
+        """Find the words of a reading that has its `origins`."""
         assert reading.origins
-        numbers = self._numbers(ids[None])[0]
-        owners, size = repeat(numbers, tf.gather(self._sizes, ids)), tf.size(ids) + 1
+        numbers = self._source.numbers(segments.ids[None])[0]
+        owners, size = repeat(numbers, segments.sizes), tf.size(numbers) + 1
         starts, lengths = reading.origins
         # The space in front of a word is no part of it.
         owners = tf.where(tf.equal(reading.clean, ord(" ")), 0, owners)
@@ -95,14 +110,12 @@ class Aligner:
 
         A translation that has no attention gets labels of 0.
         """
-        same_source, same_target = (_alike(x, x) for x in (words, self._numbers(target)))
+        same_source, same_target = (_alike(x, x) for x in (words, self._target.numbers(target)))
         shares = tf.matmul(same_target, tf.matmul(attention, same_source))
-
-        def lettered(same: tf.Tensor, ids: tf.Tensor) -> tf.Tensor:
-            return tf.reduce_max(same * tf.gather(self._lettered, ids)[:, None], axis=2)
-
         # Attention rests on punctuation when it has nowhere to go, so like is matched with like.
-        shares *= _alike(lettered(same_target, target), lettered(same_source, source))
+        shares *= _alike(
+            self._target.lettered(target, same_target), self._source.lettered(source, same_source)
+        )
         visible = (words > 0) & tf.not_equal(source, FIRST_BYTE + ord(" "))
         shares = tf.where((visible & ~is_placeholder(source))[:, None], shares, 0.0)
         chosen = tf.gather(words, tf.argmax(shares, axis=2, output_type=tf.int32), batch_dims=1)
@@ -111,8 +124,3 @@ class Aligner:
             tf.where(tf.reduce_max(shares, axis=2) > 0, chosen * _LABEL, 0),
             tf.where(wanted, words * _LABEL, 0),
         )
-
-    def _numbers(self, ids: tf.Tensor) -> tf.Tensor:
-        """The word of each piece, counted from 1 in each row."""
-        before = tf.pad(ids, [[0, 0], [1, 0]])[:, :-1]
-        return count(~(tf.gather(self._joins_right, before) & tf.gather(self._joins_left, ids)))

@@ -1,6 +1,7 @@
 """Deterministic automata that label what they match, and their form as flat tables."""
 
 import dataclasses
+import functools
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, Self
 
@@ -105,6 +106,7 @@ class Automaton:
         return Tables(offsets[0], *columns)
 
 
+@functools.lru_cache(maxsize=128)  # an export reads with the same rules more than once
 def _compile(rule: Rule, symbols: str) -> Automaton:
     machine = greenery.parse(rule.pattern).to_fsm()
     live = [machine.initial, *filter(machine.islive, machine.states - {machine.initial})]

@@ -37,7 +37,7 @@ class Partners(NamedTuple):
         try:
             with np.load(path) as arrays:
                 common, table = arrays["common"], arrays["table"]
-                by_rank = (254 / np.sqrt(1 + np.arange(table.shape[1]))).astype(np.uint8)
+                by_rank = (254 / np.sqrt(1 + np.arange(table.shape[-1]))).astype(np.uint8)
                 return cls(common, table, arrays.get("weights", by_rank * (table > 0)))
         except (ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error) as error:
             raise UserError(f"{path} is damaged") from error
@@ -50,6 +50,18 @@ class Codec:
     vocabulary: Vocabulary
     profile: Profile
     partners: Partners
+    source_vocabulary: Vocabulary | None = None
+    """If there is one, `vocabulary` is the target language's alone."""
+
+    @property
+    def source(self) -> Vocabulary:
+        """The vocabulary that sources are read with."""
+        return self.source_vocabulary or self.vocabulary
+
+    @property
+    def sizes(self) -> tuple[int, int]:
+        """Of both vocabularies; 0 if the source has none of its own."""
+        return len(self.vocabulary), len(self.source_vocabulary or ())
 
     @classmethod
     def read(cls, folder: Path) -> Self:
@@ -57,17 +69,29 @@ class Codec:
         stored = read_versioned(folder / _VOCABULARY_FILE)
         profile = stored["profile"] | {"abbreviations": tuple(stored["profile"]["abbreviations"])}
         partners = Partners.read(folder / _PARTNERS_FILE)
-        return cls(Vocabulary(tuple(stored["pieces"])), Profile(**profile), partners)
+        vocabulary, *source = (
+            Vocabulary(tuple(stored[key]), stored.get("segmenter", "wordpiece"))
+            for key in ("pieces", "source_pieces")
+            if key in stored
+        )
+        return cls(vocabulary, Profile(**profile), partners, *source)
 
     def write(self, folder: Path) -> None:
         """Add two files to `folder`."""
-        content = {"profile": dataclasses.asdict(self.profile), "pieces": self.vocabulary.learned}
+        content = {
+            "profile": dataclasses.asdict(self.profile),
+            "segmenter": self.vocabulary.segmenter,
+            "pieces": self.vocabulary.learned,
+        }
+        if self.source_vocabulary:
+            content["source_pieces"] = self.source_vocabulary.learned
         write_versioned(folder / _VOCABULARY_FILE, content)
         np.savez_compressed(folder / _PARTNERS_FILE, **self.partners._asdict())
 
     def fingerprint(self) -> str:
         """Differs between any two vocabularies, so that weights can name the one they need."""
-        return hashlib.sha256(json.dumps(self.vocabulary.learned).encode()).hexdigest()[:16]
+        learned = (x.learned for x in (self.vocabulary, self.source_vocabulary) if x)
+        return hashlib.sha256("".join(map(json.dumps, learned)).encode()).hexdigest()[:16]
 
     def require(self, fingerprint: str) -> None:
         """Refuse weights that were trained with another vocabulary."""

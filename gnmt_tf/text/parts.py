@@ -8,10 +8,9 @@ import tensorflow as tf
 
 from gnmt_tf.text import placeholders
 from gnmt_tf.text.arrays import count, find, previous
-from gnmt_tf.text.reader import SENTENCE_MARK
 from gnmt_tf.text.vocabulary import EOS, FIRST_BYTE, PAD, Vocabulary
 
-_MARK_ID = FIRST_BYTE + SENTENCE_MARK
+_MARK_ID = FIRST_BYTE + placeholders.SENTENCE_MARK
 _CLAUSE_END = regex.compile(r"\p{Terminal_Punctuation}$")
 
 

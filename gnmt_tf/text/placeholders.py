@@ -6,6 +6,9 @@ them as single bytes, so no text can forge one and no segmenter needs to know ab
 
 import enum
 
+SENTENCE_MARK = 1
+"""The byte in front of each clean sentence, and after the last."""
+
 SLOTS = 8
 """How many spans of one kind a sentence can hold."""
 

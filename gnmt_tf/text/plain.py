@@ -10,7 +10,8 @@ import tensorflow as tf
 
 from gnmt_tf.text.arrays import Slices
 from gnmt_tf.text.characters import ROW_END, Characters, Trait
-from gnmt_tf.text.reader import SENTENCE_MARK, Reader, Reading
+from gnmt_tf.text.placeholders import SENTENCE_MARK
+from gnmt_tf.text.reader import Reader, Reading
 
 _SYMBOLS = ROW_END + 1
 

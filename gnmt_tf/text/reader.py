@@ -19,12 +19,9 @@ from gnmt_tf.text.arrays import (
 )
 from gnmt_tf.text.characters import Trait
 from gnmt_tf.text.lexer import Lexer, Tokens
-from gnmt_tf.text.placeholders import Kind, placeholder
+from gnmt_tf.text.placeholders import SENTENCE_MARK, Kind, placeholder
 from gnmt_tf.text.rules import Token
 from gnmt_tf.text.typography import FOLDS
-
-SENTENCE_MARK = 1
-"""The byte in front of each sentence, and after the last."""
 
 _SPAN_KINDS = {
     Token.NUMBER: Kind.NUMBER,

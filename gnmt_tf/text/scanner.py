@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from gnmt_tf.limits import MAX_SPAN_CHARACTERS
+from gnmt_tf.limits import MAX_SPAN_CHARACTERS, MAX_VOCABULARY
 from gnmt_tf.text.arrays import find, positions
 from gnmt_tf.text.automaton import Tables
 
-LABELS = 1 << 18
+LABELS = MAX_VOCABULARY
 """Labels are below this. A match is the number `length * LABELS + label`."""
 
 _FLAT = tf.TensorShape([None])

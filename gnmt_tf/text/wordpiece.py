@@ -6,7 +6,9 @@ import tensorflow as tf
 import tensorflow_text
 
 from gnmt_tf.limits import MAX_ROW_BYTES
-from gnmt_tf.text.arrays import find, positions
+from gnmt_tf.text.arrays import count, find, positions
+from gnmt_tf.text.placeholders import SENTENCE_MARK
+from gnmt_tf.text.segmenter import Segmenter
 from gnmt_tf.text.vocabulary import EOS, FIRST_BYTE, PAD, Vocabulary
 
 # The tokeniser works on characters and treats some specially. It is given one letter for each
@@ -20,8 +22,9 @@ class WordpieceTokenizer:
     def __init__(self, vocabulary: Vocabulary) -> None:
         spelled = [
             "".join(chr(_BYTE_LETTERS + byte) for byte in piece)
-            for piece in vocabulary.pieces[FIRST_BYTE:]
+            for piece in vocabulary.keys[FIRST_BYTE:]
         ]
+        self._segment = Segmenter(vocabulary)
         marks = [f"<{index}>" for index in range(FIRST_BYTE)]
         self._tokenizer = tensorflow_text.FastWordpieceTokenizer(
             marks + spelled,
@@ -37,15 +40,16 @@ class WordpieceTokenizer:
         # No piece holds a space except in front, so cutting there changes nothing, and it keeps
         # each part far below the length at which the tokeniser gives up.
         starts = find(tf.equal(text, ord(" ")) | tf.equal(positions(text), 0))
-        return self._split(tf.RaggedTensor.from_row_starts(text, starts, validate=False)).values
+        words = tf.RaggedTensor.from_row_starts(text + _BYTE_LETTERS, starts, validate=False)
+        return self._tokenizer.tokenize(tf.strings.unicode_encode(words, "UTF-8")).values
 
     def encode(self, sentences: Sequence[str]) -> tf.RaggedTensor:
-        """The ids of clean sentences, without the end mark."""
-        spaced = tf.constant([" " + sentence for sentence in sentences], tf.string)
-        return self._split(to_bytes(spaced))
-
-    def _split(self, text: tf.RaggedTensor) -> tf.RaggedTensor:
-        return self._tokenizer.tokenize(tf.strings.unicode_encode(text + _BYTE_LETTERS, "UTF-8"))
+        """The ids of clean sentences by the vocabulary's segmenter, without the end mark."""
+        marked = "".join(f"{SENTENCE_MARK:c} {text}" for text in sentences) + chr(SENTENCE_MARK)
+        ids, _ = self._segment(to_bytes(tf.constant([marked])).values, self)
+        marks = tf.equal(ids, FIRST_BYTE + SENTENCE_MARK)
+        ids, rows = (tf.boolean_mask(x, ~marks) for x in (ids, count(marks) - 1))
+        return tf.RaggedTensor.from_value_rowids(ids, rows, len(sentences), validate=False)
 
     def pad(self, sentences: Sequence[str]) -> tf.Tensor:
         """Clean sentences as a model takes them: [sentences, time], each ending with `EOS`."""

@@ -13,7 +13,7 @@ class WordpieceTrie:
     def __init__(self, vocabulary: Vocabulary) -> None:
         trie = Automaton()
         for index in range(FIRST_BYTE, len(vocabulary)):
-            trie.add_word(vocabulary.pieces[index], index)
+            trie.add_word(vocabulary.keys[index], index)
         self._tables = trie.pack(256)
 
     def __call__(self, text: tf.Tensor) -> tf.Tensor:

@@ -31,6 +31,8 @@ class Drafts(NamedTuple):
     """The space in front of its first word is wanted."""
     labels: tuple[tf.Tensor, tf.Tensor] | None = None
     """Shaped as `ids` and `source`. Each byte written has its piece's or its span's added to it."""
+    copies: Slices | None = None
+    """Shaped as `ids`: what to write in their place, from `with_copies`, if its length is not 0."""
 
 
 class Writer:
@@ -48,6 +50,10 @@ class Writer:
     def __call__(self, drafts: Drafts, reading: Reading) -> tuple[tf.Tensor, tf.Tensor]:
         ids = drafts.ids
         starts, lengths = self._pieces.take(ids + tf.where(drafts.shouted, self._size, 0)[:, None])
+        if drafts.copies:
+            copied, bare = drafts.copies.lengths > 0, 1 - tf.gather(self._starts_word, ids)
+            starts = tf.where(copied, len(self._pool) + drafts.copies.starts + bare, starts)
+            lengths = tf.where(copied, drafts.copies.lengths - bare, lengths)
         front = tf.equal(tf.range(tf.shape(ids)[1]), 0)[None] & ~drafts.spaced[:, None]
         trimmed = tf.where(front, tf.gather(self._starts_word, ids), 0)
         pieces = Slices(starts + trimmed, lengths - trimmed)
@@ -58,12 +64,15 @@ class Writer:
                 text += repeat(labels, slices.lengths)
             return text, tf.reduce_sum(slices.lengths, axis=1)
 
+        def whole_pool() -> tf.Tensor:
+            return tf.concat([self._pool, reading.verbatim], axis=0)
+
         def with_spans() -> tuple[tf.Tensor, tf.Tensor]:
-            pool = tf.concat([self._pool, reading.verbatim], axis=0)
-            return written(pool, *self._restore(drafts, reading, pieces))
+            return written(whole_pool(), *self._restore(drafts, reading, pieces))
 
         def without() -> tuple[tf.Tensor, tf.Tensor]:
-            return written(self._pool, pieces, drafts.labels and drafts.labels[0])
+            pool = whole_pool() if drafts.copies else self._pool
+            return written(pool, pieces, drafts.labels and drafts.labels[0])
 
         return tf.cond(tf.size(reading.continues) > 1, with_spans, without)
 

@@ -1,23 +1,33 @@
 """A tokenised corpus on disk, and its batches."""
 
-import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
+import tensorflow as tf
+from more_itertools import chunked
 
-from gnmt_tf.text.vocabulary import EOS, PAD
+from gnmt_tf.text.vocabulary import EOS, PAD, Vocabulary
 from gnmt_tf.text.wordpiece import WordpieceTokenizer
 
 _CHUNK_PAIRS = 5000
-_IDS_FILE, _LENGTHS_FILE = "ids.u16", "lengths.u16"
+_LENGTHS_FILE = "lengths.u16"
+
+
+def _ids_file(folder: Path, vocabularies: Sequence[Vocabulary]) -> tuple[Path, str]:
+    """Its path and its type, which is as narrow as the vocabularies allow."""
+    size = 2 if max(map(len, vocabularies)) <= 1 << 16 else 4
+    return folder / f"ids.u{8 * size}", f"<u{size}"
 
 
 class Dataset:
-    """Pairs of id sequences, memory-mapped. Only their lengths and offsets are held in memory."""
+    """Pairs of id sequences, memory-mapped. Only their lengths and offsets are held in memory.
 
-    def __init__(self, folder: Path) -> None:
-        self._ids = np.memmap(folder / _IDS_FILE, "<u2", mode="r")
+    `vocabularies` are the source's and the target's.
+    """
+
+    def __init__(self, folder: Path, vocabularies: Sequence[Vocabulary]) -> None:
+        self._ids = np.memmap(*_ids_file(folder, vocabularies), mode="r")
         self._lengths = np.fromfile(folder / _LENGTHS_FILE, "<u2").reshape(-1, 2)
         ends = np.cumsum(self._lengths, dtype=np.int64).reshape(-1, 2)
         self._starts = ends - self._lengths
@@ -26,21 +36,23 @@ class Dataset:
     def write(
         folder: Path,
         pairs: Iterable[tuple[str, str]],
-        tokenizer: WordpieceTokenizer,
+        vocabularies: Sequence[Vocabulary],
         max_pieces: int,
     ) -> tuple[int, int]:
         """Tokenise a stream of clean pairs. Return how many were kept and how many too long."""
         kept = too_long = 0
-        texts = itertools.chain.from_iterable(pairs)
-        with (folder / _IDS_FILE).open("wb") as ids, (folder / _LENGTHS_FILE).open("wb") as sizes:
-            while chunk := list(itertools.islice(texts, 2 * _CHUNK_PAIRS)):
-                rows = tokenizer.encode(chunk)
-                lengths = rows.row_lengths().numpy()
-                fits = np.repeat(lengths.reshape(-1, 2).max(axis=1) <= max_pieces, 2)
-                ids.write(rows.values.numpy()[np.repeat(fits, lengths)].astype("<u2").tobytes())
+        path, dtype = _ids_file(folder, vocabularies)
+        tokenizers = list(map(WordpieceTokenizer, vocabularies))
+        with path.open("wb") as ids, (folder / _LENGTHS_FILE).open("wb") as sizes:
+            for chunk in chunked(pairs, _CHUNK_PAIRS):
+                sides = [t.encode(x) for t, *x in zip(tokenizers, *chunk, strict=True)]
+                lengths = np.stack([side.row_lengths() for side in sides], axis=1)
+                fits = lengths.max(axis=1) <= max_pieces
+                flat = tf.concat(sides, axis=1).values.numpy()
+                ids.write(flat[np.repeat(fits, lengths.sum(axis=1))].astype(dtype).tobytes())
                 sizes.write(lengths[fits].astype("<u2").tobytes())
-                kept += int(fits.sum()) // 2
-                too_long += int((~fits).sum()) // 2
+                kept += int(fits.sum())
+                too_long += int((~fits).sum())
         return kept, too_long
 
     def __len__(self) -> int:

@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from gnmt_tf.config import TrainingSettings
 from gnmt_tf.layers.dropout import seeded
-from gnmt_tf.models.gnmt import GNMT
+from gnmt_tf.models.network import Network
 from gnmt_tf.shapes import shape_of
 from gnmt_tf.training.arithmetic import FakeQuantized, Snapshot
 from gnmt_tf.training.objectives import piece_losses
@@ -45,7 +45,7 @@ class Part(NamedTuple):
 class Gradients:
     """Calling it on a `Part` and the share of dropout that applies gives `Sums`."""
 
-    model: GNMT
+    model: Network
     settings: TrainingSettings
     shards: int
     quantized: bool

@@ -28,7 +28,7 @@ class Lexicon:
 
     def __init__(self, pairs: Sequence[tuple[str, str]], vocabulary: Vocabulary) -> None:
         # Where a script has no spaces, the vocabulary's pieces stand in for words.
-        unspaced = [p for p in vocabulary.learned if regex.fullmatch(f"[{UNSPACED}]+", p)]
+        unspaced = [p for p in vocabulary.texts if regex.fullmatch(f"[{UNSPACED}]+", p)]
         self._word = regex.compile(
             rf"{SPACED_LETTER}+|[0-9]+|\L<unspaced>", regex.VERSION1, unspaced=unspaced or ["0"]
         )

@@ -6,12 +6,12 @@ import tensorflow as tf
 
 from gnmt_tf.config import TrainingSettings
 from gnmt_tf.layers.residual import placed
-from gnmt_tf.models.gnmt import GNMT
+from gnmt_tf.models.network import Network
 from gnmt_tf.text.vocabulary import BOS, PAD
 
 
 def piece_losses(
-    model: GNMT,
+    model: Network,
     source: tf.Tensor,
     target: tf.Tensor,
     settings: TrainingSettings,

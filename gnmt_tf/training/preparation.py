@@ -5,17 +5,17 @@ import logging
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
 import tqdm
 
-from gnmt_tf.config import Settings
+from gnmt_tf.config import Settings, TextSettings
 from gnmt_tf.corpus.spool import Pair, Spool
 from gnmt_tf.errors import UserError
-from gnmt_tf.text.codec import Codec
+from gnmt_tf.text.codec import Codec, Partners
 from gnmt_tf.text.house_style import HouseStyle
 from gnmt_tf.text.profile import Profile
 from gnmt_tf.text.typography import clean
 from gnmt_tf.text.vocabulary import Vocabulary
-from gnmt_tf.text.wordpiece import WordpieceTokenizer
 from gnmt_tf.training.augment import Augmenter
 from gnmt_tf.training.dataset import Dataset
 from gnmt_tf.training.lexicon import Lexicon
@@ -32,7 +32,7 @@ class Prepared:
 
     def __init__(self, folder: Path) -> None:
         self.codec = Codec.read(folder)
-        self.dataset = Dataset(folder)
+        self.dataset = Dataset(folder, (self.codec.source, self.codec.vocabulary))
         self.dev: list[Pair] = json.loads((folder / "dev.json").read_bytes())
 
 
@@ -47,10 +47,10 @@ def prepare(
         return clean(pair[0]), style(pair[1])
 
     sample = list(map(styled, sample))
-    vocabulary = (
-        base.vocabulary if base else Vocabulary.learn(sample, settings.text.vocabulary_size)
-    )
-    log.info("%s a vocabulary of %d pieces", "kept" if base else "learned", len(vocabulary))
+    source, vocabulary = (base.source, base.vocabulary) if base else _learn(sample, settings.text)
+    separate = source is not vocabulary
+    both = f"{len(source)} and {len(vocabulary)}" if separate else len(vocabulary)
+    log.info("%s a vocabulary of %s pieces", "kept" if base else "learned", both)
     pairs: Iterator[Pair] = filter(all, map(styled, spool.pairs()))
     if settings.text.augment:
         pairs = Augmenter(Lexicon(sample, vocabulary), settings.training.seed)(pairs)
@@ -58,13 +58,28 @@ def prepare(
     folder.mkdir()
     shown = tqdm.tqdm(pairs, "tokenising", unit=" pairs", leave=False, disable=None)
     most = settings.text.max_pieces
-    kept, too_long = Dataset.write(folder, shown, WordpieceTokenizer(vocabulary), most)
+    kept, too_long = Dataset.write(folder, shown, (source, vocabulary), most)
     if not kept:
         raise UserError(f"every pair is longer than max_pieces={most}")
     if too_long:
         log.info("dropped %d pairs longer than max_pieces=%d", too_long, most)
-    dataset = Dataset(folder)
-    profile = Profile.learn(sample, vocabulary, dataset.source_lengths)
-    partners = learn_partners(dataset, len(vocabulary), base.partners if base else None)
-    Codec(vocabulary, base.profile.joined(profile) if base else profile, partners).write(folder)
+    dataset = Dataset(folder, (source, vocabulary))
+    profile = Profile.learn(sample, source, dataset.source_lengths)
+    profile = base.profile.joined(profile) if base else profile
+    partners = Partners(*np.zeros((3, 0)))
+    if settings.text.can_shortlist:
+        partners = learn_partners(dataset, len(vocabulary), base.partners if base else None)
+    Codec(vocabulary, profile, partners, source if separate else None).write(folder)
     (folder / "dev.json").write_text(json.dumps(dev), "utf-8")
+
+
+def _learn(sample: list[Pair], settings: TextSettings) -> tuple[Vocabulary, Vocabulary]:
+    """The source's vocabulary and the target's, which may be one and the same."""
+    segmenter, size = settings.segmenter, settings.vocabulary_size
+    if not settings.source_vocabulary_size:
+        shared = Vocabulary.learn(sample, size, segmenter)
+        return shared, shared
+    return (
+        Vocabulary.learn([pair[:1] for pair in sample], settings.source_vocabulary_size, segmenter),
+        Vocabulary.learn([pair[1:] for pair in sample], size, segmenter),
+    )

@@ -5,7 +5,7 @@ import dataclasses
 import tensorflow as tf
 
 from gnmt_tf.config import TrainingSettings
-from gnmt_tf.models.gnmt import GNMT
+from gnmt_tf.models.network import Network
 from gnmt_tf.search.sampling import sample
 from gnmt_tf.shapes import shape_of
 from gnmt_tf.text.vocabulary import EOS, PAD
@@ -38,7 +38,11 @@ def _count(x: tf.Tensor) -> tf.Tensor:
 
 
 def mixed_loss(
-    model: GNMT, source: tf.Tensor, target: tf.Tensor, settings: TrainingSettings, seed: tf.Tensor
+    model: Network,
+    source: tf.Tensor,
+    target: tf.Tensor,
+    settings: TrainingSettings,
+    seed: tf.Tensor,
 ) -> tf.Tensor:
     """A sum over sentences. Its gradient is that of eq. 9; its value, 1 - their mean GLEU."""
     n, (batch, width) = settings.samples, shape_of(target)

@@ -22,7 +22,7 @@ import filelock
 from gnmt_tf import atomic, checkpoints
 from gnmt_tf.config import Settings
 from gnmt_tf.errors import UserError
-from gnmt_tf.folder import RUN_BEST, RUN_MODELS, read_versioned, write_versioned
+from gnmt_tf.folder import RUN_BEST, RUN_LOG, RUN_MODELS, read_versioned, write_versioned
 from gnmt_tf.models.trained import TrainedModel
 from gnmt_tf.text.codec import Codec
 
@@ -65,7 +65,7 @@ class Run:
     @property
     def log(self) -> Path:
         """The evaluations."""
-        return self.path / "log.jsonl"
+        return self.path / RUN_LOG
 
     @property
     def tensorboard(self) -> Path:

@@ -9,7 +9,7 @@ import tf_keras as keras
 
 from gnmt_tf.config import TrainingSettings
 from gnmt_tf.layers.ranges import Clip
-from gnmt_tf.models.gnmt import GNMT
+from gnmt_tf.models.network import Network
 from gnmt_tf.models.weights import named_weights
 from gnmt_tf.shapes import shape_of
 from gnmt_tf.text.vocabulary import EOS
@@ -22,6 +22,11 @@ _IDS = tf.TensorSpec([None, None], tf.int32)
 _FLOAT = tf.TensorSpec([], tf.float32)
 _SIGNATURE = [_IDS, _IDS, tf.TensorSpec([], tf.int32), Scheduled(_FLOAT, _FLOAT, _FLOAT)]
 _PLAIN = Phase()
+_ADAPTIVE: dict[str, Any] = {
+    "adam": functools.partial(keras.optimizers.Adam, beta_2=0.98, epsilon=1e-9),
+    "muon": functools.partial(Muon, beta_2=0.98, epsilon=1e-9),
+    "adadelta": functools.partial(keras.optimizers.Adadelta, rho=0.95, epsilon=1e-6),
+}
 
 
 class TrainStep:
@@ -30,7 +35,7 @@ class TrainStep:
     Replicas share out the rows of a batch, and each splits its own into `shards`.
     """
 
-    def __init__(self, model: GNMT, settings: TrainingSettings, shards: int = 1) -> None:
+    def __init__(self, model: Network, settings: TrainingSettings, shards: int = 1) -> None:
         if settings.precision == "auto":
             settings = dataclasses.replace(settings, precision="float32")
         if settings.xla:
@@ -42,14 +47,11 @@ class TrainStep:
             "weight_decay": settings.weight_decay or None,
             "jit_compile": False,
         }
-        adaptive = Muon if settings.optimizer == "muon" else keras.optimizers.Adam
-        self.optimizer = adaptive(beta_2=0.98, epsilon=1e-9, **common)
         self._sgd = keras.optimizers.SGD(**common)
-        for optimizer in (self.optimizer, self._sgd):
+        self.optimizer = _ADAPTIVE.get(settings.optimizer, lambda **_: self._sgd)(**common)
+        for optimizer in dict.fromkeys([self.optimizer, *[self._sgd] * bool(settings.sgd_after)]):
             optimizer.exclude_from_weight_decay(var_names=["bias"])
-        self.optimizer.build(model.trainable_weights)
-        if settings.sgd_after or settings.optimizer == "sgd":
-            self._sgd.build(model.trainable_weights)
+            optimizer.build(model.trainable_weights)
         self.graph = functools.cache(self._graph)
         """The step of a phase, as a `tf.function` of what `arguments` returns."""
 
@@ -59,7 +61,9 @@ class TrainStep:
         names = {id(weight): name for name, weight in named_weights(self.model).items()}
         iterations, *moments = self.optimizer.variables
         state = {"iterations": iterations}
-        for index, weight in enumerate(self.model.trainable_weights):
+        for index, weight in enumerate(
+            self.model.trainable_weights * (self.optimizer is not self._sgd)
+        ):
             state[f"{names[id(weight)]}/m"] = moments[2 * index]
             state[f"{names[id(weight)]}/v"] = moments[2 * index + 1]
         return state

@@ -15,7 +15,7 @@ from gnmt_tf.config import Settings
 from gnmt_tf.errors import UserError
 from gnmt_tf.layers.residual import placed
 from gnmt_tf.models import weights
-from gnmt_tf.models.gnmt import GNMT
+from gnmt_tf.models.architectures import build
 from gnmt_tf.models.trained import TrainedModel
 from gnmt_tf.training import schedules
 from gnmt_tf.training.buckets import to_bucket
@@ -74,7 +74,7 @@ class Trainer:
         keras.utils.set_random_seed(self._recipe.seed)
         shards = devices.shards(self._settings)
         with devices.strategy.scope():
-            network = GNMT(settings.model, len(codec.vocabulary), devices.layers)
+            network = build(settings.model, *codec.sizes, devices.layers)
             self.step = TrainStep(network, self._recipe, shards)
         self._weights = weights.named_weights(network)
         optimizer = {f"optimizer/{k}": v for k, v in self.step.optimizer_state.items()}
@@ -85,7 +85,7 @@ class Trainer:
         self._pending = collections.deque[tuple[Callable[[], Any], int, int]]()
         self._skipped_in_a_row = 0
         with placed(devices.scorer):
-            copy = GNMT(settings.model, len(codec.vocabulary))
+            copy = build(settings.model, *codec.sizes)
             model = TrainedModel(copy, codec, settings, languages, base.glossary if base else {})
             self._selection = Selection(run, model, self._data.dev)
 

@@ -21,7 +21,7 @@ class Validator:
         self._vocabulary = model.codec.vocabulary
         self._language = model.languages[1] if model.languages else None
         self.dev = dev = sorted(dev, key=lambda pair: len(pair[0]))
-        tokenizer = WordpieceTokenizer(self._vocabulary)
+        tokenizer = WordpieceTokenizer(model.codec.source)
         sources = chunked((clean(source) for source, _ in dev), _BATCH)
         self._batches = [tokenizer.pad(batch) for batch in sources]
         self._references = [clean(target) for _, target in dev]

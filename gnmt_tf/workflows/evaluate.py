@@ -1,16 +1,21 @@
-"""BLEU and chrF of a model on a test set."""
+"""BLEU and chrF of a system on a test set, alone or beside another."""
 
 import dataclasses
 from collections.abc import Sequence
+from typing import Any
 
 import tqdm
 from more_itertools import chunked
 
 from gnmt_tf import metrics
 from gnmt_tf.corpus.languages import Languages
-from gnmt_tf.corpus.reader import Corpus, Location
-from gnmt_tf.errors import UserError
+from gnmt_tf.corpus.reader import Location
+from gnmt_tf.corpus.references import ReferenceSet
+from gnmt_tf.runtime.translation import Translation
 from gnmt_tf.runtime.translator import Translator
+
+System = Translator | Location
+"""A translator, or a file with a translation of each source."""
 
 _CHUNK = 1000
 
@@ -26,32 +31,42 @@ class Evaluation:
     """Translations with a status other than OK. They are scored as they came."""
     skipped: int
     """Rows that held no pair."""
+    against: tuple[metrics.Comparison, metrics.Comparison] | None = None
+    """The other system, by BLEU and by chrF."""
 
 
 def evaluate(
     corpus: Sequence[Location],
-    translator: Translator,
+    translator: System,
     *,
     languages: Languages | None = None,
     beam: int | None = None,
+    references: Sequence[Location] = (),
+    against: System | None = None,
 ) -> Evaluation:
-    """Translate and score every pair. Unlike training, it keeps long, uneven and repeated ones."""
-    reader = Corpus(corpus, languages or translator.languages)
-    rows = [row for _, row in reader]
-    pairs = [row for row in rows if not row.fault and row.source.strip() and row.target.strip()]
-    if not pairs:
-        raise UserError("the test set has no pairs")
-    sources = tqdm.tqdm([row.source for row in pairs], unit=" lines", leave=False, disable=None)
-    results = [
-        r for chunk in chunked(sources, _CHUNK) for r in translator.translate(chunk, beam=beam)
-    ]
-    hypotheses, references = [result.text for result in results], [row.target for row in pairs]
+    """Translate and score every pair. `references` are files of further ones, a line a pair."""
+    test = ReferenceSet(corpus, languages or languages_of(translator), references)
+    others = None if against is None else [x.text for x in outputs(against, test)]
+    results = outputs(translator, test, beam=beam)
+    texts = [result.text for result in results]
     return Evaluation(
-        bleu=metrics.bleu(
-            hypotheses, references, reader.languages[1] if reader.languages else None
-        ),
-        chrf=metrics.chrf(hypotheses, references),
-        pairs=len(pairs),
+        bleu=metrics.bleu(texts, test.references, test.language),
+        chrf=metrics.chrf(texts, test.references),
+        pairs=len(texts),
         flagged=sum(bool(result.status) for result in results),
-        skipped=len(rows) - len(pairs),
+        skipped=test.skipped,
+        against=metrics.compare(texts, others, test.references, test.language) if others else None,
     )
+
+
+def languages_of(system: System) -> Languages | None:
+    """Its own, if it knows them."""
+    return system.languages if isinstance(system, Translator) else None
+
+
+def outputs(system: System, test: ReferenceSet, **options: Any) -> list[Translation]:
+    """A translation of each source."""
+    if not isinstance(system, Translator):
+        return [Translation(line, 0.0) for line in test.lines(system)]
+    sources = tqdm.tqdm(test.sources, unit=" lines", leave=False, disable=None)
+    return [one for chunk in chunked(sources, _CHUNK) for one in system.translate(chunk, **options)]

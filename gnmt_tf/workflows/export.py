@@ -2,7 +2,7 @@
 
 import dataclasses
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ from gnmt_tf.workflows.start import load_model
 
 
 def export(
-    source: str | os.PathLike[str] | None,
+    source: Location | Sequence[Location] | None,
     output: str | os.PathLike[str],
     *,
     glossary: Location | None = None,
@@ -24,8 +24,8 @@ def export(
 ) -> ModelFolder:
     """Add the next numbered version to the folder `output`, and return it.
 
-    `source` is a training run, a model folder, or None for the shipped model. `glossary` replaces
-    the one that it has. `settings` overrides search settings.
+    `source` is a training run, a model folder, or None for the shipped model. Several make an
+    ensemble. `glossary` replaces the one that it has. `settings` overrides search settings.
     """
     settings = settings or {}
     Settings().override(settings)
@@ -35,8 +35,11 @@ def export(
 
     native.start_tensorflow()
     from gnmt_tf.export.publish import publish
+    from gnmt_tf.models.trained import TrainedModel
 
-    model = load_model(source)
+    sources = [source] if isinstance(source, str | os.PathLike | None) else source
+    model, *others = list(map(load_model, sources)) or [load_model(None)]
+    model = TrainedModel.ensemble([model, *others]) if others else model
     terms = model.glossary if glossary is None else read_glossary(glossary, model.languages)
     model = dataclasses.replace(model, settings=model.settings.override(settings), glossary=terms)
     return publish(model, Path(output))

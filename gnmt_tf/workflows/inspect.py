@@ -30,7 +30,9 @@ def inspect(model: str | os.PathLike[str] | None = None) -> dict[str, Any]:
             ]
             for side, named in zip(("in", "out"), details, strict=True)
         }
-        for name, details in LiteWorker(folder).details().items()
+        for name, details in (
+            LiteWorker(folder).details() if folder.tflite_file.exists() else {}
+        ).items()
     }
     return {
         "path": str(folder.path),

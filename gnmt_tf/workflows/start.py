@@ -40,6 +40,8 @@ class Start:
         self.languages: tuple[str, str] | None = None
         if self._based:
             metadata = self._metadata()
+            if "members" in metadata:
+                raise UserError("an ensemble cannot be trained: train its members")
             own, recipe = Settings().override(metadata["settings"]), self.settings.training
             recipe = dataclasses.replace(recipe, initial_clip=own.model.clip)
             if recipe.samples and metadata["training"].get("quantized"):
@@ -70,4 +72,4 @@ class Start:
         """Tells starting models apart. The included one has a name, which outlasts an upgrade."""
         if model is None or self._source is None:
             return INCLUDED if model else None
-        return hashlib.sha256(model.network.softmax.bias.numpy().tobytes()).hexdigest()[:16]
+        return hashlib.sha256(model.members[0].softmax.bias.numpy().tobytes()).hexdigest()[:16]

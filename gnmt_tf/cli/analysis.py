@@ -1,0 +1,147 @@
+"""The commands that measure a model: `evaluate`, `score` and `tune`."""
+
+import dataclasses
+import json
+import logging
+import math
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Exit, Option
+
+from gnmt_tf.cli import options
+from gnmt_tf.errors import UserError
+from gnmt_tf.runtime.local import Runtime
+from gnmt_tf.runtime.translator import TIMEOUT, Translator
+from gnmt_tf.text.typography import clean
+
+log = logging.getLogger(__name__)
+
+
+def evaluate(
+    files: options.CorpusFiles,
+    model: options.ModelOrAddress = None,
+    langs: options.Langs = None,
+    beam: options.Beam = None,
+    reference: Annotated[
+        list[str] | None, Option(help="A file of further references, a line a pair; repeatable.")
+    ] = None,
+    translations: Annotated[
+        str | None, Option(help="Score this file, a line a pair, and not a model.")
+    ] = None,
+    against: options.Against = None,
+    as_json: options.Json = False,
+    runtime: options.RuntimeChoice = Runtime.AUTO,
+    timeout: options.Timeout = TIMEOUT,
+    ca_file: options.CaFile = None,
+) -> None:
+    """Score a model on a test set by BLEU and chrF, alone or against another system."""
+    from gnmt_tf.workflows.evaluate import evaluate
+
+    if translations and (model or beam):
+        raise UserError("give --translations or a model, not both")
+    ours = translations or Translator.load(model, runtime=runtime, timeout=timeout, ca_file=ca_file)
+    other = against and options.system(against, timeout=timeout, ca_file=ca_file)
+    result = evaluate(
+        files, ours, languages=langs, beam=beam, references=reference or (), against=other or None
+    )
+    counts = {"pairs": result.pairs, "flagged": result.flagged, "skipped": result.skipped}
+    scores = {"BLEU": result.bleu, "chrF": result.chrf}
+    compared = dict(zip(scores, result.against or (), strict=False))
+    if as_json:
+        record: dict[str, Any] = {name.lower(): score.value for name, score in scores.items()}
+        record |= {f"{name.lower()}_signature": s.signature for name, s in scores.items()}
+        record |= {f"{name.lower()}_against": one._asdict() for name, one in compared.items()}
+        print(json.dumps(record | counts))
+        return
+    for name, score in scores.items():
+        print(f"{name} {score.value:.2f}  {score.signature}")
+    for name, (value, p_value) in compared.items():
+        print(f"{name} {scores[name].value - value:+.2f} against {value:.2f}, p = {p_value:.3f}")
+    log.info("%s", ", ".join(f"{count:,} {name}" for name, count in counts.items() if count))
+
+
+def score(
+    files: options.CorpusFiles,
+    model: options.ModelOrAddress = None,
+    langs: options.Langs = None,
+    rerank: Annotated[
+        str | None,
+        Option(metavar="LIST", help="A Moses n-best list. CORPUS is then its sources, one a line."),
+    ] = None,
+    as_json: options.Json = False,
+    timeout: options.Timeout = TIMEOUT,
+    ca_file: options.CaFile = None,
+) -> None:
+    """Give each pair's log-probability and perplexity, or rerank another system's n-best list."""
+    from gnmt_tf.workflows import score
+
+    translator = Translator.load(model, timeout=timeout, ca_file=ca_file)
+    if rerank:
+        if len(files) != 1:
+            raise UserError("--rerank takes one file of sources")
+        for ranked in score.rerank(files[0], rerank, translator):
+            records = [
+                {k: None if v == -math.inf else v for k, v in x._asdict().items()} for x in ranked
+            ]
+            _write(records if as_json else ranked[0].text if ranked else "")
+        return
+    total, pieces, flagged = 0.0, 0, 0
+    for source, target, result in score.score(files, translator, languages=langs):
+        figure, status = result.log_probability, result.status
+        total, pieces, flagged = total + figure, pieces + result.pieces, flagged + bool(status)
+        perplexity = None if status else score.perplexity(figure, result.pieces)
+        if as_json:
+            record = {"source": source, "target": target, **dataclasses.asdict(result)}
+            _write(record | {"perplexity": perplexity, "status": str(status)})
+        else:
+            figures = "nan\tnan" if status else f"{figure:.4f}\t{perplexity:.3f}"
+            _write(f"{figures}\t{clean(source)}\t{clean(target)}")
+    sys.stdout.flush()
+    if not pieces and not flagged:
+        raise UserError("the corpus has no pairs")
+    if pieces:
+        log.info("perplexity %.3f over %s pieces", score.perplexity(total, pieces), f"{pieces:,}")
+    if flagged:
+        log.warning("%d pairs are too long to score", flagged)
+        raise Exit(1)
+
+
+def _write(line: Any) -> None:
+    text = line if isinstance(line, str) else json.dumps(line, ensure_ascii=False)
+    sys.stdout.buffer.write(f"{text}\n".encode())
+
+
+def tune(
+    files: options.CorpusFiles,
+    model: options.Model = None,
+    langs: options.Langs = None,
+    alpha: Annotated[list[float] | None, Option(help="A value to try; repeatable.")] = None,
+    beta: Annotated[list[float] | None, Option(help="A value to try; repeatable.")] = None,
+    beam: Annotated[list[int] | None, Option(help="A size to try; repeatable.")] = None,
+    plot: Annotated[Path | None, Option(help="Draw the grid in this .png, .svg or .pdf.")] = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="Gets a new version with the best settings.")
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Try the search's alpha, beta and beam size on a dev set."""
+    from gnmt_tf.folder import ModelFolder
+    from gnmt_tf.reports import plots
+    from gnmt_tf.workflows.export import export
+    from gnmt_tf.workflows.tune import BEAMS, PENALTIES, tune
+
+    if plot:
+        plots.check_format(plot)
+    path = ModelFolder.find(model).path
+    tried = {"alphas": alpha or PENALTIES, "betas": beta or PENALTIES}
+    result = tune(files, path, languages=langs, beams=beam or BEAMS, **tried)
+    print(json.dumps(dataclasses.asdict(result)) if as_json else result.tables(), flush=True)
+    best = " ".join(f"--set {key}={value:g}" for key, value in result.best.items())
+    bleu = result.beams[int(result.best["beam"])]
+    log.info("best: %s (BLEU %.2f; the model's own settings give %.2f)", best, bleu, result.own)
+    if plot:
+        plots.save(result.heat_map(), plot)
+    if output:
+        export(path, output, settings=result.best)

@@ -1,0 +1,52 @@
+"""A corpus as it is written, for scoring, and files with a line for each of its pairs."""
+
+import contextlib
+import itertools
+import os
+from collections.abc import Sequence
+
+from gnmt_tf.corpus.files import open_file
+from gnmt_tf.corpus.languages import Languages
+from gnmt_tf.corpus.reader import Corpus, Location, naming_damage
+from gnmt_tf.errors import UserError
+
+
+def read_lines(location: Location) -> list[str]:
+    """A text file, which may be compressed or at a URL."""
+    with contextlib.ExitStack() as stack:
+        file = open_file(os.fspath(location), stack)
+        with naming_damage(file.name):
+            return list(file.lines)
+
+
+class ReferenceSet:
+    """Unlike training, it keeps long, uneven and repeated pairs. `references` adds more files."""
+
+    def __init__(
+        self,
+        corpus: Sequence[Location],
+        languages: Languages | None = None,
+        references: Sequence[Location] = (),
+    ) -> None:
+        reader = Corpus(corpus, languages)
+        rows = [row for _, row in reader]
+        self._usable = [bool(not r.fault and r.source.strip() and r.target.strip()) for r in rows]
+        pairs = list(itertools.compress(rows, self._usable))
+        if not pairs:
+            raise UserError("the test set has no pairs")
+        self.language = reader.languages[1] if reader.languages else None
+        self.skipped = len(rows) - len(pairs)
+        self.sources = [row.source for row in pairs]
+        more = ([line if line.strip() else None for line in self.lines(x)] for x in references)
+        self.references = list(zip((row.target for row in pairs), *more, strict=True))
+        """For each source, its reference from each file, or None where a line is blank."""
+
+    def lines(self, location: Location) -> list[str]:
+        """A line for each pair, from a file that has one for each row or for each pair."""
+        lines = read_lines(location)
+        for usable in (self._usable, [True] * len(self.sources)):
+            if len(lines) >= len(usable) and not "".join(lines[len(usable) :]).strip():
+                return list(itertools.compress(lines, usable))
+        raise UserError(
+            f"{location} has {len(lines)} lines but the test set has {len(self.sources)} pairs"
+        )

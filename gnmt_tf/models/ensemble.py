@@ -1,0 +1,50 @@
+"""Several networks that decode as one (Wu et al. 2016, section 8.6)."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import tensorflow as tf
+import tf_keras as keras
+
+from gnmt_tf.layers.rows import Rows
+from gnmt_tf.layers.softmax import Listed
+from gnmt_tf.models.network import Encoded, Network
+
+# Keeps the logarithm finite where every member's probability has underflowed.
+_LEAST = 1e-30
+
+
+class Memories(NamedTuple):
+    """Each member's."""
+
+    each: tuple[Encoded, ...]
+
+    def take(self, sources: tf.Tensor) -> "Memories":
+        """The part that belongs to the sources with these numbers."""
+        return Memories(tuple(one.take(sources) for one in self.each))
+
+
+class Ensemble(keras.Model):
+    """The mean of its members' probabilities and attention. They may be of any architectures."""
+
+    def __init__(self, members: Sequence[Network], **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.members, self.built = list(members), True
+        self.vocabulary_size, self.source_size = members[0].vocabulary_size, members[0].source_size
+        self._attending = sum(member.attends for member in members)
+        self.attends = self._attending > 0
+
+    def encode(self, source: tf.Tensor, listed: Listed | None = None) -> tuple[Memories, Any]:
+        """As a network's."""
+        memories, states = zip(*(one.encode(source, listed) for one in self.members), strict=True)
+        return Memories(memories), states
+
+    def step(
+        self, ids: tf.Tensor, state: Any, memory: Memories, rows: Rows
+    ) -> tuple[tf.Tensor, Any, tf.Tensor]:
+        """As a network's. The logits are log-probabilities."""
+        each = zip(self.members, state, memory.each, strict=True)
+        steps = (member.step(ids, own, encoded, rows) for member, own, encoded in each)
+        logits, state, attention = zip(*steps, strict=True)
+        mean = tf.add_n([tf.nn.softmax(x) for x in logits]) / len(logits)
+        return tf.math.log(mean + _LEAST), state, tf.add_n(attention) / max(self._attending, 1)

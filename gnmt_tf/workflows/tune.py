@@ -1,0 +1,89 @@
+"""Chooses alpha, beta and the beam size on a dev set (Wu et al. 2016, table 2)."""
+
+import dataclasses
+import functools
+import itertools
+from collections.abc import Sequence
+
+import tqdm
+from matplotlib.figure import Figure
+
+from gnmt_tf import metrics
+from gnmt_tf.corpus.languages import Languages
+from gnmt_tf.corpus.reader import Location
+from gnmt_tf.corpus.references import ReferenceSet
+from gnmt_tf.folder import ModelFolder
+from gnmt_tf.reports import plots
+from gnmt_tf.reports.tables import table
+from gnmt_tf.runtime.translator import Translator
+
+PENALTIES = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0)
+BEAMS = (1, 2, 4, 8, 12)
+_WORTH_A_WIDER_BEAM = 0.1
+"""In BLEU."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Tuning:
+    """Dev BLEU for each choice."""
+
+    alphas: list[float]
+    betas: list[float]
+    grid: list[list[float]]
+    """By beta, then alpha, at the model's own beam size."""
+    beams: dict[int, float]
+    """At the best alpha and beta."""
+    own: float
+    """With the model's own settings."""
+    best: dict[str, float]
+    """`alpha`, `beta` and `beam`, as `export` takes them."""
+
+    def tables(self) -> str:
+        """The grid and the beam sizes."""
+        rows = [[f"beta {b:g}", *row] for b, row in zip(self.betas, self.grid, strict=True)]
+        grid = table(["BLEU", *(f"alpha {alpha:g}" for alpha in self.alphas)], rows)
+        return f"{grid}\n\n{table(['Beam', 'BLEU'], self.beams.items())}"
+
+    def heat_map(self) -> Figure:
+        """Of the grid."""
+        sides = {"beta": self.betas, "alpha": self.alphas}
+        axes = (plots.Axis(name, [f"{x:g}" for x in values]) for name, values in sides.items())
+        return plots.heat_map(self.grid, next(axes), next(axes), "BLEU", numbered=True)
+
+
+def tune(
+    corpus: Sequence[Location],
+    model: Location | None = None,
+    *,
+    languages: Languages | None = None,
+    alphas: Sequence[float] = PENALTIES,
+    betas: Sequence[float] = PENALTIES,
+    beams: Sequence[int] = BEAMS,
+) -> Tuning:
+    """Try every alpha with every beta, then each beam size. The model's own are always among them.
+
+    They win ties, and a wider beam must gain a tenth of a point.
+    """
+    folder = ModelFolder.find(model)
+    translator, own = Translator.load(folder.path), folder.metadata()["settings"]
+    alphas, betas = sorted({*alphas, own["alpha"]}), sorted({*betas, own["beta"]})
+    beams = sorted({*beams, own["beam"]})
+    for ends in (0, -1):  # refuses a value that is out of range before the work begins
+        translator.translate([], alpha=alphas[ends], beta=betas[ends], beam=beams[ends])
+    dev = ReferenceSet(corpus, languages or translator.languages)
+    bar = tqdm.tqdm(total=len(alphas) * len(betas) + len(beams) - 1, leave=False, disable=None)
+
+    @functools.cache
+    def bleu(alpha: float, beta: float, beam: int) -> float:
+        results = translator.translate(dev.sources, alpha=alpha, beta=beta, beam=beam)
+        bar.update()
+        return metrics.bleu([one.text for one in results], dev.references, dev.language).value
+
+    with bar:
+        grid = [[bleu(alpha, beta, own["beam"]) for alpha in alphas] for beta in betas]
+        choices = [(own["alpha"], own["beta"]), *itertools.product(alphas, betas)]
+        alpha, beta = max(choices, key=lambda choice: bleu(*choice, own["beam"]))
+        by_beam = {beam: bleu(alpha, beta, beam) for beam in beams}
+    enough = max(by_beam.values()) - _WORTH_A_WIDER_BEAM
+    best = {"alpha": alpha, "beta": beta, "beam": min(b for b in beams if by_beam[b] >= enough)}
+    return Tuning(alphas, betas, grid, by_beam, bleu(*choices[0], own["beam"]), best)
