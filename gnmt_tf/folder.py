@@ -42,7 +42,11 @@ class ModelFolder:
             # A wheel holds the shipped model inside the package; a checkout, beside it.
             installed = _PACKAGE / _SHIPPED
             model = installed if installed.is_dir() else _PACKAGE.parent / _SHIPPED
+        if "://" in str(model):
+            raise UserError(f"this needs a model's folder, not the address {model}")
         root = Path(model)
+        if root.is_file():
+            raise UserError(f"{root} is a file: name the model's folder")
         for path in [root, *versions(root)[-1:], *versions(root / RUN_MODELS)[-1:]]:
             if (folder := cls(path)).metadata_file.is_file():
                 folder.metadata()

@@ -66,12 +66,15 @@ def test_the_bootstrap_tells_a_real_difference_from_none(corpus, tmp_path, shipp
 
 def test_score_gives_each_pairs_figures_and_the_perplexity(tmp_path):
     pairs = [(DOOR, PORTE), ("the red car", "la voiture rouge"), ("the red car", "le pain")]
-    code, out, err = gnmt("score", toy.write(tmp_path / "a.tsv", pairs), "--json")
-    records = list(map(json.loads, out.splitlines()))
-    assert (code, [(r["source"], r["target"]) for r in records]) == (0, pairs)
+    rows = lines(tmp_path / "a.tsv", [*map("\t".join, pairs * 2), "one column"])
+    code, out, err = gnmt("score", rows, "--json")
+    *records, bad = map(json.loads, out.splitlines())
+    assert (code, [(r["source"], r["target"]) for r in records]) == (1, pairs * 2)
+    assert bad["log_probability"] is None
+    assert err.startswith("line 7 is not scored")
     assert records[1]["perplexity"] < records[2]["perplexity"] / 3
     total, pieces = (sum(r[key] for r in records) for key in ("log_probability", "pieces"))
-    assert err == f"perplexity {math.exp(-total / pieces):.3f} over {pieces} pieces\n"
+    assert err.endswith(f"perplexity {math.exp(-total / pieces):.3f} over {pieces} pieces\n")
 
 
 def test_reranking_goes_by_the_mean_of_both_scores(tmp_path, shipped):

@@ -98,6 +98,8 @@ def test_evaluate_prints_both_scores_with_signatures(tmp_path):
         ("translate --bean 2", "No such option"),
         ("translate Hi -m http://localhost/en-fr", "not of the form grpc[s]://"),
         ("inspect nowhere", "nowhere does not exist"),
+        ("serve -m a -m b", "takes one model"),
+        ("inspect grpc://localhost/en-fr", "not the address"),
         ("serve --port 0 --cert a.pem", "both a certificate and a key"),
         ("corpus nowhere.tsv", "nowhere.tsv: No such file"),
         ("train a.tsv -o run --preset huge", "unknown preset 'huge'"),

@@ -2,6 +2,9 @@
 
 import base64
 import contextlib
+import gzip
+import http.client
+import json
 import shutil
 import socket
 import time
@@ -211,6 +214,16 @@ def test_of_merged_requests_only_the_bad_rows_are_flagged(channel, shipped):
         assert outputs["status"].int_val == [expected.status]
 
 
+def test_compressed_bodies_count_at_their_real_size(server):
+    def status(rows):
+        body = gzip.compress(json.dumps({"inputs": rows}).encode())
+        return server.rest(body=body, headers={"Content-Encoding": "gzip"})[0]
+
+    with ThreadPoolExecutor(24) as pool:
+        assert set(pool.map(status, [SLOW[:3]] * 24)) == {200}
+    assert status(["a" * MAX_REQUEST_BYTES]) == 413
+
+
 def test_by_default_it_is_private_to_this_machine(server):
     assert server.target.startswith("127.0.0.1:")
     assert server.url.startswith("http://127.0.0.1:")
@@ -262,20 +275,25 @@ def test_a_moved_model_is_served_until_sigterm_and_its_last_requests_are_answere
     shutil.copytree(shipped.folder.path, tmp_path / "my model" / "12")
     path, spec = "/v1/models/my%20model/versions/12", {"name": "my model"}
     with (
-        servers.running("-m", tmp_path / "my model", "--queue", 2) as moved,
+        servers.running("-m", tmp_path / "my model", "--queue", 3) as moved,
         grpc.insecure_channel(moved.target) as channel,
         ThreadPoolExecutor() as pool,
     ):
         with contextlib.closing(socket.create_connection(moved.url[7:].split(":"))) as raw:
             raw.sendall(b"private words\r\n\r\n")
             assert b"400" in raw.recv(100)
+        late = http.client.HTTPConnection(moved.url[7:])
+        late.request("POST", f"{path}:predict", b'{"inputs": ', {"Content-Length": "22"})
         by_grpc = pool.submit(predict, channel, request(spec, text=SLOW[:500]))
         by_rest = pool.submit(moved.rest, f"{path}:predict", {"instances": SLOW[:500]})
         time.sleep(0.5)
         until(lambda: moved.rest(f"{path}:predict", b"private words")[0] == 503)
         moved.process.terminate()
+        assert "finishing" in moved.process.stderr.readline()
+        late.send(b'["Hello."]}')
+        assert late.getresponse().status == 200
         assert (
             len(by_grpc.result()["translation"]) == len(by_rest.result()[1]["predictions"]) == 500
         )
         assert moved.process.wait(30) == 0
-        assert moved.process.stderr.read() == "finishing the requests in hand\n"
+        assert moved.process.stderr.read() == ""

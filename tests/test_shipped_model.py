@@ -199,6 +199,11 @@ def test_pairs_are_scored_as_the_network_would_read_them(shipped, saved_model):
     assert wrong.log_probability < three.log_probability - 3
     assert (long.status, invalid.status) == (Status.TOO_LONG, Status.INVALID_UTF8)
 
+    assert np.isnan(long.log_probability)
+    # What translation would set aside counts here.
+    extra = saved_model.score((SHORT, f"La porte est ouverte. {x}") for x in ("Москва", "👍", "7"))
+    assert all(one.log_probability < door.log_probability - 5 for one in extra)
+
     tokenizer = WordpieceTokenizer(Codec.read(shipped.folder.extras).vocabulary)
     network = TrainedModel.load(shipped.folder).network
     source, target = (tokenizer.pad([side]) for side in pairs[0])

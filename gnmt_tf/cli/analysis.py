@@ -40,7 +40,7 @@ def evaluate(
     from gnmt_tf.workflows.evaluate import evaluate
 
     if translations and (model or beam):
-        raise UserError("give --translations or a model, not both")
+        raise UserError("--translations takes the place of -m and --beam")
     ours = translations or Translator.load(model, runtime=runtime, timeout=timeout, ca_file=ca_file)
     other = against and options.system(against, timeout=timeout, ca_file=ca_file)
     result = evaluate(
@@ -88,23 +88,24 @@ def score(
             _write(records if as_json else ranked[0].text if ranked else "")
         return
     total, pieces, flagged = 0.0, 0, 0
-    for source, target, result in score.score(files, translator, languages=langs):
-        figure, status = result.log_probability, result.status
-        total, pieces, flagged = total + figure, pieces + result.pieces, flagged + bool(status)
-        perplexity = None if status else score.perplexity(figure, result.pieces)
-        if as_json:
-            record = {"source": source, "target": target, **dataclasses.asdict(result)}
-            _write(record | {"perplexity": perplexity, "status": str(status)})
+    for row, result in score.score(files, translator, languages=langs):
+        record: dict[str, Any] = dict.fromkeys(["log_probability", "perplexity", "score", "pieces"])
+        figures, status = "nan\tnan", str(result.status) if result else row.fault
+        if result and not result.status:
+            total, pieces = total + result.log_probability, pieces + result.pieces
+            perplexity = score.perplexity(result.log_probability, result.pieces)
+            record |= dataclasses.asdict(result) | {"perplexity": perplexity}
+            figures = f"{result.log_probability:.4f}\t{perplexity:.3f}"
         else:
-            figures = "nan\tnan" if status else f"{figure:.4f}\t{perplexity:.3f}"
-            _write(f"{figures}\t{clean(source)}\t{clean(target)}")
+            flagged += 1
+            log.warning("line %d is not scored: %s", row.line, status)
+        record |= {"status": status, "source": row.source, "target": row.target}
+        _write(record if as_json else f"{figures}\t{clean(row.source)}\t{clean(row.target)}")
     sys.stdout.flush()
-    if not pieces and not flagged:
-        raise UserError("the corpus has no pairs")
-    if pieces:
-        log.info("perplexity %.3f over %s pieces", score.perplexity(total, pieces), f"{pieces:,}")
+    if not pieces:
+        raise UserError("the corpus has no pairs to score")
+    log.info("perplexity %.3f over %s pieces", score.perplexity(total, pieces), f"{pieces:,}")
     if flagged:
-        log.warning("%d pairs are too long to score", flagged)
         raise Exit(1)
 
 
@@ -134,7 +135,7 @@ def tune(
 
     if plot:
         plots.check_format(plot)
-    path = ModelFolder.find(model).path
+    path = ModelFolder.find(options.one(model)).path
     tried = {"alphas": alpha or PENALTIES, "betas": beta or PENALTIES}
     result = tune(files, path, languages=langs, beams=beam or BEAMS, **tried)
     print(json.dumps(dataclasses.asdict(result)) if as_json else result.tables(), flush=True)

@@ -74,7 +74,7 @@ def refine(
     if refined := refine(
         files,
         run,
-        model=model,
+        model=options.one(model),
         dev=dev or (),
         languages=langs,
         minutes=minutes,

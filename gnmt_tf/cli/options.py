@@ -22,7 +22,7 @@ Langs = Annotated[
     Option("--langs", metavar="SRC TGT", help="The languages, where the file leaves a doubt."),
 ]
 Model = Annotated[
-    Path | None,
+    list[str] | None,
     Option("--model", "-m", help="A model folder or a run. The default is English to French."),
 ]
 ModelOrAddress = Annotated[
@@ -64,6 +64,13 @@ Json = Annotated[bool, Option("--json", help="Write JSON.")]
 Assignments = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting; repeatable.")
 ]
+
+
+def one(models: list[str] | None) -> str | None:
+    """The value of a `Model`. Elsewhere several make an ensemble, so none is dropped in silence."""
+    if models and len(models) > 1:
+        raise UserError("this command takes one model: `export A B` makes an ensemble into one")
+    return models[0] if models else None
 
 
 def system(name: str, **remote: Any) -> Translator | str:

@@ -31,7 +31,7 @@ def attention(
     target: Annotated[str | None, Option(help="A translation, in place of the model's.")] = None,
 ) -> None:
     """Where the model looks as it translates a sentence."""
-    _draw(output, lambda: _inside().attention(text, model, target=target))
+    _draw(output, lambda: _inside().attention(text, options.one(model), target=target))
 
 
 @app.command()
@@ -76,7 +76,7 @@ def states(
     output: Output, texts: Texts = None, file: Input = None, model: options.Model = None
 ) -> None:
     """The encoder's summaries of sentences or phrases, in two dimensions."""
-    _draw(output, lambda: _inside().states(_given(texts, file), model))
+    _draw(output, lambda: _inside().states(_given(texts, file), options.one(model)))
 
 
 @app.command()
@@ -84,7 +84,7 @@ def embeddings(
     output: Output, texts: Texts = None, file: Input = None, model: options.Model = None
 ) -> None:
     """The embeddings of words, by default common ones, in two dimensions."""
-    _draw(output, lambda: _inside().embeddings(_given(texts, file), model))
+    _draw(output, lambda: _inside().embeddings(_given(texts, file), options.one(model)))
 
 
 def _draw(path: Path, figure: Callable[[], Any]) -> None:

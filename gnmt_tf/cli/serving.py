@@ -31,23 +31,25 @@ def serve(
     from gnmt_tf.server.listen import Ports, listen
     from gnmt_tf.server.service import Service
 
-    folder = ModelFolder.find(model)
+    folder = ModelFolder.find(options.one(model))
     name = name or folder.name
-    if {"/", ":"} & set(name) or not host:
-        raise UserError("--name must have no / or :" if host else "--host is empty")
+    if not name or {"/", ":"} & set(name):
+        raise UserError(f"{name!r} cannot be a model's name in a URL: give another with --name")
+    if not host:
+        raise UserError("--host is empty")
     service = Service(folder, name, threads, queue)
     asyncio.run(listen(service, Ports(host, port, rest_port, cert, key), timeout))
 
 
 def inspect(
-    path: Annotated[Path | None, Argument(metavar="[MODEL]", help="The same as -m.")] = None,
+    path: Annotated[str | None, Argument(metavar="[MODEL]", help="The same as -m.")] = None,
     model: options.Model = None,
     as_json: options.Json = False,
 ) -> None:
     """Show a model's languages, limits, sizes, scores and signatures."""
     from gnmt_tf.workflows.inspect import inspect
 
-    facts = inspect(path or model)
+    facts = inspect(options.one([*([path] if path else []), *(model or [])]))
     print(json.dumps(facts, ensure_ascii=False) if as_json else "\n".join(_outline(facts)))
 
 

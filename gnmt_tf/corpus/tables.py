@@ -78,8 +78,8 @@ def _layout(file: File, head: list[str]) -> tuple[str, int]:
     best = [layout for layout, fit in fits.items() if fit == max(fits.values()) >= 0.7]
     if not best:
         raise UserError(
-            f"{file.name}, line 1: expected two columns that tabs, commas or semicolons separate; "
-            "for line-aligned text, give both files"
+            f"{file.name}, line 1: expected two columns that tabs, commas, semicolons or ||| "
+            "separate; for line-aligned text, give both files"
         )
     return best[0]
 

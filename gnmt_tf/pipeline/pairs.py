@@ -30,7 +30,7 @@ class Pairs(NamedTuple):
 
 
 class PairReader:
-    """Both sides go through the text rules, and each is then read as one sentence."""
+    """Both sides go through the text rules, each as one sentence of which nothing is set aside."""
 
     def __init__(self, codec: Codec) -> None:
         spelled = (
@@ -39,7 +39,8 @@ class PairReader:
             + string.punctuation
         )
         alphabet = "".join(sorted({*codec.profile.alphabet, *spelled}))
-        self._read = Reader(Lexer(dataclasses.replace(codec.profile, alphabet=alphabet), {}))
+        lexer = Lexer(dataclasses.replace(codec.profile, alphabet=alphabet), {})
+        self._read = Reader(lexer, whole_rows=True)
         self._codec = codec
 
     def __call__(self, source: tf.Tensor, target: tf.Tensor) -> Pairs:

@@ -1,6 +1,7 @@
 """What a translator returns, and how it is read from a signature's outputs."""
 
 import dataclasses
+import math
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -35,7 +36,7 @@ class Translation:
 
 @dataclasses.dataclass(frozen=True)
 class PairScore:
-    """What a model makes of a given translation. With a status, the figures are 0."""
+    """What a model makes of a given translation. With a status, both scores are NaN."""
 
     log_probability: float
     """log P(target | source), in nats."""
@@ -66,6 +67,15 @@ def translations(sources: Sequence[bytes], outputs: Columns) -> list[Translation
             Translation(*best, status, tuple(Translation(*o) for o in others), alignment)
         )
     return results
+
+
+def pair_scores(outputs: Columns) -> list[PairScore]:
+    """From the outputs of `score`, whose 0 for a refused pair would sort as the best."""
+    rows = zip(*(outputs[field.name] for field in dataclasses.fields(PairScore)), strict=True)
+    return [
+        PairScore(math.nan, math.nan, 0, Status(status)) if status else PairScore(*figures)
+        for *figures, status in rows
+    ]
 
 
 def _links(alignment: bytes, source: bytes, target: bytes) -> tuple[Link, ...]:

@@ -7,9 +7,9 @@ from typing import Self
 from gnmt_tf import native
 from gnmt_tf.errors import UserError
 from gnmt_tf.folder import ModelFolder
-from gnmt_tf.limits import MAX_BEAM, MAX_PENALTY, MAX_ROW_BYTES, Status
+from gnmt_tf.limits import MAX_BEAM, MAX_PENALTY, MAX_ROW_BYTES
 from gnmt_tf.runtime.local import LocalModel, Runtime
-from gnmt_tf.runtime.translation import PairScore, Translation, translations
+from gnmt_tf.runtime.translation import PairScore, Translation, pair_scores, translations
 from gnmt_tf.signatures import DEFAULT, SEARCH_DEFAULTS, SEARCH_VIEWS, Columns, restored
 
 Location = str | os.PathLike[str]
@@ -122,8 +122,7 @@ class Translator:
         order = sorted(range(len(rows)), key=lambda row: len(rows[row][1]))
         sides = {"source": [rows[i][0] for i in order], "target": [rows[i][1] for i in order]}
         out = restored(self._run("score", sides), order)
-        figures = out["log_probability"], out["score"], out["pieces"], map(Status, out["status"])
-        return list(map(PairScore, *figures))
+        return pair_scores(out)
 
 
 def _encoded(text: str | bytes) -> bytes:

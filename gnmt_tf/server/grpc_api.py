@@ -52,7 +52,8 @@ async def _predict(service: Service, request: Any) -> Any:
         raise RefusalError(f"output_filter takes each of {sorted(signature.outputs)} at most once")
     inputs = {name: _rows(name, request.inputs[name], x) for name, x in signature.inputs.items()}
     sizes = (sum(row_sizes({name: rows})) for name, rows in inputs.items())
-    with service.admitted(sum(sizes)):
+    with service.admitted() as grow:
+        grow(sum(sizes))
         outputs = await service.predict(spec.signature_name, inputs)
     response = message("PredictResponse")(model_spec=spec)
     for name in wanted:

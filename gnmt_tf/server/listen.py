@@ -20,6 +20,9 @@ from gnmt_tf.server.service import Service
 
 log = logging.getLogger(__name__)
 
+_SIGNALS = (signal.SIGTERM, signal.SIGINT)
+_SENDING_SECONDS = 10
+"""At the end, for the last answers to be sent."""
 # Without the first, a second server on the same port would silently take half of the calls.
 _GRPC_OPTIONS = [("grpc.so_reuseport", 0), ("grpc.max_receive_message_length", MAX_REQUEST_BYTES)]
 
@@ -42,7 +45,7 @@ class Ports:
 async def listen(service: Service, ports: Ports, timeout: float) -> None:
     """`timeout` bounds a REST request, and the wait for the last requests at the end."""
     stopping = asyncio.Event()
-    for number in (signal.SIGTERM, signal.SIGINT):
+    for number in _SIGNALS:
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
     tls, credentials = _tls(ports)
 
@@ -57,7 +60,7 @@ async def listen(service: Service, ports: Ports, timeout: float) -> None:
     logging.getLogger("aiohttp").setLevel(logging.CRITICAL)
     app = rest_api.application(service, timeout, private=rest_api.is_loopback(ports.host))
     runner = web.AppRunner(
-        app, access_log=None, handler_cancellation=True, shutdown_timeout=timeout
+        app, access_log=None, handler_cancellation=True, shutdown_timeout=_SENDING_SECONDS
     )
     await runner.setup()
     await server.start()
@@ -67,10 +70,14 @@ async def listen(service: Service, ports: Ports, timeout: float) -> None:
         target = f"{ports.address(grpc_port)}/{quote(service.name)}"
         log.info("serving grpc%s://%s, with REST and a page at http%s://%s", s, target, s, rest)
         await stopping.wait()
-        log.info("finishing the requests in hand")
-    finally:
+        for number in _SIGNALS:
+            signal.signal(number, signal.SIG_DFL)
+        log.info("finishing the requests in hand; a second signal does not wait")
         await checks.enter_graceful_shutdown()
-        await asyncio.gather(server.stop(timeout), runner.cleanup())
+        # aiohttp's own shutdown would stop reading a body that is still on its way.
+        await asyncio.wait([asyncio.create_task(service.drain())], timeout=timeout)
+    finally:
+        await asyncio.gather(server.stop(_SENDING_SECONDS), runner.cleanup())
 
 
 def _tls(ports: Ports) -> tuple[ssl.SSLContext | None, grpc.ServerCredentials | None]:

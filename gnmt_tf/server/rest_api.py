@@ -11,7 +11,6 @@ from aiohttp.typedefs import Handler
 from google.protobuf.json_format import MessageToDict
 from grpc import StatusCode
 
-from gnmt_tf.limits import MAX_REQUEST_BYTES
 from gnmt_tf.protocol.messages import message
 from gnmt_tf.server import json_tensors
 from gnmt_tf.server.service import RefusalError, Service
@@ -53,8 +52,6 @@ def application(service: Service, timeout: float, *, private: bool) -> web.Appli
                 response = await handler(request)
         except TimeoutError:
             response = _refused(f"no answer in {timeout:g} s", StatusCode.DEADLINE_EXCEEDED)
-        except web.HTTPRequestEntityTooLarge as error:
-            response = _refused(str(error.text), StatusCode.RESOURCE_EXHAUSTED)
         except web.RequestPayloadError:
             response = _refused("the body cannot be decoded", StatusCode.INVALID_ARGUMENT)
         except RefusalError as error:
@@ -69,7 +66,7 @@ def application(service: Service, timeout: float, *, private: bool) -> web.Appli
         facts = {"name": service.name, "languages": service.languages}
         return web.json_response(facts | {"signatures": list(service.signatures)})
 
-    app = web.Application(middlewares=[guarded], client_max_size=MAX_REQUEST_BYTES)
+    app = web.Application(middlewares=[guarded])
     app.router.add_route("*", "/v1/{rest:.*}", models)
     app.router.add_get("/page.json", about)
     for path in _PAGE:
@@ -114,10 +111,14 @@ async def _models(service: Service, request: web.Request) -> web.Response:
 
 
 async def _predict(service: Service, request: web.Request) -> web.Response:
-    # A body that is chunked or compressed may turn out to be of any size.
-    known = "Content-Encoding" not in request.headers and request.content_length
-    with service.admitted(known or MAX_REQUEST_BYTES):
-        body = json_tensors.parse(await request.read())
+    with service.admitted() as grow:
+        grow(request.content_length or 0)
+        received = bytearray()
+        # A body that is chunked or compressed shows its size only as it is read.
+        async for part in request.content.iter_any():
+            received += part
+            grow(len(received))
+        body = json_tensors.parse(bytes(received))
         name = body.get("signature_name") or DEFAULT
         outputs = await service.predict(name, json_tensors.inputs_of(body, service.signature(name)))
     return web.Response(body=json_tensors.answer(body, outputs), content_type="application/json")

@@ -1,13 +1,15 @@
 """One version of one model, and the checks on a request that both protocols share."""
 
+import asyncio
 import contextlib
 import logging
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any
 
 from grpc import StatusCode
 
 from gnmt_tf import native
+from gnmt_tf.errors import UserError
 from gnmt_tf.folder import ModelFolder
 from gnmt_tf.limits import MAX_REQUEST_BYTES, MAX_REQUEST_ROWS
 from gnmt_tf.protocol.messages import dimensions, message, read_signatures
@@ -19,6 +21,7 @@ log = logging.getLogger(__name__)
 
 _QUEUE_BYTES = 8 * MAX_REQUEST_BYTES
 _LONGEST_MESSAGE = 500
+_DRAIN_POLL_SECONDS = 0.05
 
 
 class RefusalError(Exception):
@@ -43,7 +46,8 @@ class Service:
             runtime: Batcher(self._model.run, threads or native.cores())
             for runtime in (Runtime.LITERT, Runtime.SAVEDMODEL)
         }
-        self._free_places, self._free_bytes = queue, _QUEUE_BYTES
+        self._places, self._closed = queue, False
+        self._held: dict[object, int] = {}
 
     def resolve(self, spec: Any) -> Any:
         """The `ModelSpec` of an answer to a request with this one."""
@@ -71,18 +75,35 @@ class Service:
         return self.signatures[name]
 
     @contextlib.contextmanager
-    def admitted(self, size: int) -> Iterator[None]:
-        """Hold a place for a request of `size` bytes, or refuse it at once."""
-        if size > MAX_REQUEST_BYTES:
-            reason = f"a request may hold {MAX_REQUEST_BYTES:,} bytes"
-            raise RefusalError(reason, StatusCode.RESOURCE_EXHAUSTED)
-        if not self._free_places or size > self._free_bytes:
-            raise RefusalError("the queue is full: try again later", StatusCode.UNAVAILABLE)
-        self._free_places, self._free_bytes = self._free_places - 1, self._free_bytes - size
+    def admitted(self) -> Iterator[Callable[[int], None]]:
+        """Hold a place for a request, and yield a function that grows it to a size in bytes.
+
+        Both refuse at once if there is no room.
+        """
+        full = "the server is stopping" if self._closed else "the queue is full: try again later"
+        if self._closed or len(self._held) == self._places:
+            raise RefusalError(full, StatusCode.UNAVAILABLE)
+        ticket = object()
+
+        def grow(size: int) -> None:
+            if size > MAX_REQUEST_BYTES:
+                reason = f"a request may hold {MAX_REQUEST_BYTES:,} bytes"
+                raise RefusalError(reason, StatusCode.RESOURCE_EXHAUSTED)
+            self._held[ticket] = max(size, self._held[ticket])
+            if sum(self._held.values()) > _QUEUE_BYTES:
+                raise RefusalError(full, StatusCode.UNAVAILABLE)
+
+        self._held[ticket] = 0
         try:
-            yield
+            yield grow
         finally:
-            self._free_places, self._free_bytes = self._free_places + 1, self._free_bytes + size
+            del self._held[ticket]
+
+    async def drain(self) -> None:
+        """Admit no more requests, and wait for those in hand."""
+        self._closed = True
+        while self._held:
+            await asyncio.sleep(_DRAIN_POLL_SECONDS)
 
     async def predict(self, signature: str, inputs: Columns) -> Columns:
         """Run a signature on inputs that have passed `check_names` and `check_shape`."""
@@ -94,8 +115,9 @@ class Service:
         try:
             return await batcher.run(signature, inputs, sum(row_sizes(inputs)))
         except Exception as error:
-            # The error's own message might quote a user's text.
-            reason = f"{signature} failed with {type(error).__name__}"
+            # Another library's message might quote a user's text.
+            cause = error if isinstance(error, UserError) else type(error).__name__
+            reason = f"{signature} failed: {cause}"
             log.error("%s", reason)
             raise RefusalError(reason, StatusCode.INTERNAL) from error
 

@@ -59,8 +59,8 @@ class Reading(NamedTuple):
 class Reader:
     """Calling it on bytes, int32 [length], each row ending with `ROW_END`, returns a `Reading`."""
 
-    def __init__(self, lexer: Lexer) -> None:
-        self._lexer = lexer
+    def __init__(self, lexer: Lexer, *, whole_rows: bool = False) -> None:
+        self._lexer, self._whole_rows = lexer, whole_rows
         characters = lexer.characters
         plain = [
             " " if Trait.SPACE in characters.traits(char) else FOLDS.get(char, char)
@@ -80,7 +80,7 @@ class Reader:
 
     def __call__(self, text: tf.Tensor, *, locate: bool = False) -> Reading:
         tokens = self._lexer(text)
-        found = sentences.split(tokens)
+        found = sentences.split(tokens, whole_rows=self._whole_rows)
         verbatim, offsets = self._lexer.verbatim(text, tokens)
         last = following(tf.zeros_like(found.first), True)
         rows = count(tf.equal(tokens.kinds, Token.ROW_END), exclusive=True)

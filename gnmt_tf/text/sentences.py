@@ -60,9 +60,18 @@ def openings(tokens: Tokens) -> tuple[tf.Tensor, tf.Tensor]:
     return solid, tf.gather(opens, count(solid, exclusive=True))
 
 
-def split(tokens: Tokens) -> Sentences:
-    """Group the tokens of a text that ends with `ROW_END`."""
-    solid, opens = openings(tokens)
+def _row_openings(tokens: Tokens) -> tuple[tf.Tensor, tf.Tensor]:
+    solid = ~tokens.are(Token.SPACE, Token.BREAK)
+    ends = tf.equal(tf.gather(tokens.kinds, find(solid)), Token.ROW_END)
+    return solid, tf.gather(ends | previous(ends, True), count(solid, exclusive=True))
+
+
+def split(tokens: Tokens, *, whole_rows: bool = False) -> Sentences:
+    """Group the tokens of a text that ends with `ROW_END`.
+
+    With `whole_rows`, all that a row holds is one sentence, even if it has no words.
+    """
+    solid, opens = (_row_openings if whole_rows else openings)(tokens)
     first = solid & opens
     numbers = count(first)
 
@@ -73,7 +82,8 @@ def split(tokens: Tokens) -> Sentences:
     lengths = following(tokens.words.starts, 0) - tokens.words.starts
     letters = total(tf.where(tokens.are(*_WORDS), lengths, 0))
     capitals = total(tf.where(tf.equal(tokens.kinds, Token.UPPER_WORD), lengths, 0))
-    translated = (letters > 0) & (solid | ~opens)
+    wanted = tf.not_equal(tokens.kinds, Token.ROW_END) if whole_rows else letters > 0
+    translated = wanted & (solid | ~opens)
     return Sentences(translated, first & translated, tf.equal(letters, capitals) & (capitals > 1))
 
 

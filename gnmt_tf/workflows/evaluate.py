@@ -1,7 +1,7 @@
 """BLEU and chrF of a system on a test set, alone or beside another."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import tqdm
@@ -11,6 +11,7 @@ from gnmt_tf import metrics
 from gnmt_tf.corpus.languages import Languages
 from gnmt_tf.corpus.reader import Location
 from gnmt_tf.corpus.references import ReferenceSet
+from gnmt_tf.errors import UserError
 from gnmt_tf.runtime.translation import Translation
 from gnmt_tf.runtime.translator import Translator
 
@@ -45,7 +46,7 @@ def evaluate(
     against: System | None = None,
 ) -> Evaluation:
     """Translate and score every pair. `references` are files of further ones, a line a pair."""
-    test = ReferenceSet(corpus, languages or languages_of(translator), references)
+    test = ReferenceSet(corpus, shared_languages([translator, against], languages), references)
     others = None if against is None else [x.text for x in outputs(against, test)]
     results = outputs(translator, test, beam=beam)
     texts = [result.text for result in results]
@@ -59,9 +60,12 @@ def evaluate(
     )
 
 
-def languages_of(system: System) -> Languages | None:
-    """Its own, if it knows them."""
-    return system.languages if isinstance(system, Translator) else None
+def shared_languages(systems: Iterable[System | None], given: Languages | None) -> Languages | None:
+    """Those given or else the systems' own, which must agree."""
+    own = {x.languages for x in systems if isinstance(x, Translator) and x.languages}
+    if len(own) > 1 and not given:
+        raise UserError(f"the models' languages differ: {', '.join(map(' to '.join, sorted(own)))}")
+    return given or next(iter(own), None)
 
 
 def outputs(system: System, test: ReferenceSet, **options: Any) -> list[Translation]:

@@ -28,6 +28,8 @@ _LABEL_WIDTH = 60
 
 def attention(text: str, model: Location | None = None, *, target: str | None = None) -> Figure:
     """Where the model looks as it writes its translation of a sentence, or `target`."""
+    if not clean(text):
+        raise UserError("the text is blank")
     folder = ModelFolder.find(model)
     trained = TrainedModel.load(folder)
     if not trained.network.attends:

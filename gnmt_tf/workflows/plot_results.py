@@ -17,7 +17,7 @@ from gnmt_tf.errors import UserError
 from gnmt_tf.folder import RUN_LOG
 from gnmt_tf.reports import plots
 from gnmt_tf.text.scripts import SPACED_LETTER
-from gnmt_tf.workflows.evaluate import System, languages_of, outputs
+from gnmt_tf.workflows.evaluate import System, outputs, shared_languages
 
 # In a script without spaces, each character counts as a word.
 _WORD = regex.compile(rf"(?V1)[{SPACED_LETTER}\d']+|\p{{L}}")
@@ -49,7 +49,7 @@ def by_length(
     corpus: Sequence[Location], systems: Mapping[str, System], *, languages: Languages | None = None
 ) -> Figure:
     """BLEU by the source's length (Sutskever et al. 2014, figure 3, left)."""
-    test = ReferenceSet(corpus, _languages(systems, languages))
+    test = ReferenceSet(corpus, shared_languages(systems.values(), languages))
     lengths = [len(_words(source)) for source in test.sources]
     return _bleu_by(lengths, "words in the source", test, systems)
 
@@ -62,7 +62,7 @@ def by_rarity(
     languages: Languages | None = None,
 ) -> Figure:
     """BLEU by the mean frequency rank of the source's words in `training` (figure 3, right)."""
-    languages = _languages(systems, languages)
+    languages = shared_languages(systems.values(), languages)
     counts = Counter(word for _, row in Corpus(training, languages) for word in _words(row.source))
     ranks = {word: rank for rank, (word, _) in enumerate(counts.most_common(), start=1)}
     test = ReferenceSet(corpus, languages)
@@ -79,15 +79,12 @@ def _words(text: str) -> list[str]:
     return _WORD.findall(text.casefold().replace("’", "'"))
 
 
-def _languages(systems: Mapping[str, System], given: Languages | None) -> Languages | None:
-    return given or next(filter(None, map(languages_of, systems.values())), None)
-
-
 def _bleu_by(
     values: Sequence[float], title: str, test: ReferenceSet, systems: Mapping[str, System]
 ) -> Figure:
     """Each point is an equal share of the sentences, in the order of `values`."""
-    count = min(max(len(values) // _LEAST_GROUP, 1), _GROUPS)
+    if (count := min(len(values) // _LEAST_GROUP, _GROUPS)) < 2:
+        raise UserError(f"this picture needs {2 * _LEAST_GROUP} pairs or more, not {len(values)}")
     groups, lines = np.array_split(np.argsort(values, kind="stable"), count), {}
     for name, system in systems.items():
         results, points = outputs(system, test), []

@@ -11,6 +11,7 @@ from gnmt_tf.corpus.languages import Languages
 from gnmt_tf.corpus.n_best import read_n_best
 from gnmt_tf.corpus.reader import Corpus, Location
 from gnmt_tf.corpus.references import read_lines
+from gnmt_tf.corpus.source import Row
 from gnmt_tf.runtime.translation import PairScore
 from gnmt_tf.runtime.translator import Translator
 
@@ -18,15 +19,14 @@ _CHUNK = 4000
 
 
 class Scored(NamedTuple):
-    """A pair and its figures."""
+    """A row of a corpus. One that holds no pair has a `row.fault` and no result."""
 
-    source: str
-    target: str
-    result: PairScore
+    row: Row
+    result: PairScore | None
 
 
 class Ranked(NamedTuple):
-    """One of another system's candidates. One that has a status here has a mean of -inf."""
+    """One of another system's candidates. A blank or overlong one has a mean of -inf."""
 
     text: str
     mean: float
@@ -39,9 +39,10 @@ class Ranked(NamedTuple):
 def score(
     corpus: Sequence[Location], translator: Translator, *, languages: Languages | None = None
 ) -> Iterator[Scored]:
-    """Score each sentence or phrase pair, in order and in constant memory."""
-    rows = Corpus(corpus, languages or translator.languages)
-    return _scored(translator, ((row.source, row.target) for _, row in rows if not row.fault))
+    """Score each row, a sentence or phrase pair, in order and in constant memory."""
+    return _scored(
+        translator, (row for _, row in Corpus(corpus, languages or translator.languages))
+    )
 
 
 def perplexity(log_probability: float, pieces: int) -> float:
@@ -54,14 +55,16 @@ def rerank(sources: Location, n_best: Location, translator: Translator) -> list[
     lines = read_lines(sources)
     candidates = read_n_best(n_best, len(lines))
     lists: list[list[Ranked]] = [[] for _ in lines]
-    scored = _scored(translator, ((lines[one.source], one.text) for one in candidates))
-    for one, (_, _, result) in zip(candidates, scored, strict=True):
-        ours = -math.inf if result.status else result.log_probability
+    scored = _scored(
+        translator, (Row(one.source, lines[one.source], one.text) for one in candidates)
+    )
+    for one, (_, result) in zip(candidates, scored, strict=True):
+        ours = result.log_probability if result and one.text and not result.status else -math.inf
         lists[one.source].append(Ranked(one.text, (one.score + ours) / 2, one.score, ours))
     return [sorted(ranked, key=lambda one: (-one.mean, -one.score)) for ranked in lists]
 
 
-def _scored(translator: Translator, pairs: Iterable[tuple[str, str]]) -> Iterator[Scored]:
-    for chunk in chunked(tqdm.tqdm(pairs, unit=" pairs", leave=False, disable=None), _CHUNK):
-        for (source, target), result in zip(chunk, translator.score(chunk), strict=True):
-            yield Scored(source, target, result)
+def _scored(translator: Translator, rows: Iterable[Row]) -> Iterator[Scored]:
+    for chunk in chunked(tqdm.tqdm(rows, unit=" pairs", leave=False, disable=None), _CHUNK):
+        results = iter(translator.score((x.source, x.target) for x in chunk if not x.fault))
+        yield from (Scored(row, None if row.fault else next(results)) for row in chunk)
