@@ -74,6 +74,15 @@ def test_a_run_that_is_killed_and_stopped_equals_an_unbroken_one(unbroken, toy_c
     assert not list(tmp_path.glob(".staging*"))
 
 
+def test_a_kill_during_an_evaluation_does_not_skip_it(copy, monkeypatch):
+    settings = SETTINGS.override({"steps": 44, "evaluations": 22, "quantize": 0, "average": 1})
+    trainer = Trainer(copy, settings, None)
+    monkeypatch.setattr(trainer, "_select", Mock(side_effect=MemoryError))
+    with pytest.raises(MemoryError):
+        trainer.train()
+    assert checkpoints.load(copy.checkpoint).notes["position"]["step"] < 42
+
+
 def test_ctrl_c_saves_the_step_that_it_came_in(copy, monkeypatch):
     trainer = Trainer(copy, SETTINGS.override({"steps": 99, "quantize": 0, "evaluations": 1}), None)
     monkeypatch.setattr(ProgressBar, "record", lambda *_: signal.raise_signal(signal.SIGINT))

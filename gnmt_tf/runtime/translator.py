@@ -45,7 +45,7 @@ class Translator:
         """Open a model folder, a training run or `grpc[s]://HOST:PORT/MODEL[/VERSION]`.
 
         The default is the English to French model. Several folders or runs make an ensemble.
-        `threads` limits how many cores a local model uses; the default is all. For a server,
+        `threads` limits the cores of a .tflite or a SavedModel; the default is all. For a server,
         `timeout` is each call's deadline, and `ca_file` replaces the public authorities.
         """
         if runtime not in list(Runtime):

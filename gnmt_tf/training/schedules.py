@@ -30,17 +30,21 @@ def progress(settings: TrainingSettings, *, steps: float, seconds: float, epochs
 
 def phase(settings: TrainingSettings, done: float, step: int) -> Phase:
     """The phase once this share of the run, and this many steps, are done."""
-    sgd = settings.optimizer == "sgd" or 0 < settings.sgd_after <= step
+    sgd = settings.optimizer == "sgd" or _changed_to_sgd(settings, step)
     return Phase(sgd, settings.quantize > 0 and done >= 1 - settings.quantize)
 
 
 def scheduled(settings: Settings, done: float, epochs: float, step: int) -> Scheduled:
     """The values once this share of the run, these passes over the corpus and steps are done."""
     recipe = settings.training
-    peak = recipe.sgd_rate if 0 < recipe.sgd_after <= step else recipe.learning_rate
+    peak = recipe.sgd_rate if _changed_to_sgd(recipe, step) else recipe.learning_rate
     dropout = min(epochs / recipe.dropout_epochs, 1.0) ** 2 if recipe.dropout_epochs else 1.0
     dropout = 0.0 if recipe.samples else dropout  # section 8.5
     return Scheduled(peak * _share_of_peak(recipe, done), _delta(settings, done), dropout)
+
+
+def _changed_to_sgd(settings: TrainingSettings, step: int) -> bool:
+    return 0 < settings.sgd_after <= step
 
 
 def _share_of_peak(settings: TrainingSettings, done: float) -> float:

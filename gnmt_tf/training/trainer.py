@@ -142,14 +142,16 @@ class Trainer:
             # Saving now, if one more step would end too late.
             if due or stopping or done >= 1 or 2 * now - began >= save_at:
                 self._collect(bar, leaving=0)
+                # Before the save, so that a kill between the two repeats it and does not skip it.
+                if due:
+                    self._evaluate(bar)
+                now = time.monotonic()
                 self._save()
                 save_at = now + max(CHECKPOINT_SECONDS, (time.monotonic() - now) / MAX_SAVING_SHARE)
             bar.move_to(done, at.step)
             if stopping:
                 log.info("saved at step %d: the same command resumes", at.step)
                 raise UserError("training was interrupted")
-            if due:
-                self._evaluate(bar)
 
     def _finished(self) -> bool:
         return self._progress() >= 1 or 0 < self._recipe.patience <= self.position.stale
