@@ -61,8 +61,9 @@ def _compare(title: str, test: list[Path], systems: dict[str, Translator]) -> No
     first, rows = next(iter(systems.values())), []
     for name, system in systems.items():
         result = evaluate(test, system, against=None if system is first else first)
-        p_value = f"{result.against[0].p_value:.3f}" if result.against else ""
-        rows.append([name, result.bleu.value, result.chrf.value, p_value])
+        p_value = result.against[0].p_value if result.against else None
+        shown = "< 0.01" if p_value and p_value < 0.01 else p_value and f"{p_value:.2f}"
+        rows.append([name, result.bleu.value, result.chrf.value, shown])
     print(f"## {title}\n\n{table(['', 'BLEU', 'chrF', 'p'], rows)}\n", flush=True)
 
 

@@ -48,8 +48,10 @@ class TrainStep:
             "jit_compile": False,
         }
         self._sgd = keras.optimizers.SGD(**common)
-        self.optimizer = _ADAPTIVE.get(settings.optimizer, lambda **_: self._sgd)(**common)
-        for optimizer in dict.fromkeys([self.optimizer, *[self._sgd] * bool(settings.sgd_after)]):
+        adaptive = _ADAPTIVE.get(settings.optimizer)
+        self.optimizer = adaptive(**common) if adaptive else self._sgd
+        both = adaptive and settings.sgd_after
+        for optimizer in (self.optimizer, self._sgd) if both else (self.optimizer,):
             optimizer.exclude_from_weight_decay(var_names=["bias"])
             optimizer.build(model.trainable_weights)
         self.graph = functools.cache(self._graph)
@@ -61,9 +63,9 @@ class TrainStep:
         names = {id(weight): name for name, weight in named_weights(self.model).items()}
         iterations, *moments = self.optimizer.variables
         state = {"iterations": iterations}
-        for index, weight in enumerate(
-            self.model.trainable_weights * (self.optimizer is not self._sgd)
-        ):
+        if self.optimizer is self._sgd:
+            return state
+        for index, weight in enumerate(self.model.trainable_weights):
             state[f"{names[id(weight)]}/m"] = moments[2 * index]
             state[f"{names[id(weight)]}/v"] = moments[2 * index + 1]
         return state
