@@ -23,6 +23,15 @@ def network(preset, vocabulary_size, **changes):
     return randomize(build(settings.model, vocabulary_size))
 
 
+def weights_in(preset):
+    """Call it in a process of its own: a graph outside `tf.function` changes Keras for good."""
+    settings = Settings.from_preset(preset)
+    sizes = settings.text.vocabulary_size, settings.text.source_vocabulary_size
+    with tf.Graph().as_default():  # where a variable has no memory until a session runs
+        model = build(settings.model, *sizes)
+    return sum(weight.shape.num_elements() for weight in model.trainable_weights)
+
+
 def int8_bytes_for_each_weight(folder):
     model = schema.Model.GetRootAs(folder.tflite_file.read_bytes())
     graphs = map(model.Subgraphs, range(model.SubgraphsLength()))

@@ -1,19 +1,20 @@
 """The earlier systems and ensembles, and each architecture and segmenter from text to export."""
 
 import dataclasses
+import multiprocessing
 import shutil
+from concurrent.futures import ProcessPoolExecutor
 
 import equations
 import numpy as np
 import pytest
 import tensorflow as tf
 import toy
-from networks import network, padded
+from networks import network, padded, weights_in
 
 from gnmt_tf import Translator, UserError
 from gnmt_tf.config import SearchSettings, Settings
 from gnmt_tf.layers.rows import Rows
-from gnmt_tf.models.architectures import build
 from gnmt_tf.models.ensemble import Ensemble
 from gnmt_tf.models.trained import TrainedModel
 from gnmt_tf.search.beam import BeamSearch
@@ -52,24 +53,15 @@ def lstm(inputs, units):
     return 4 * units * (inputs + units + 1)
 
 
-@pytest.mark.parametrize(
-    ("preset", "weights"),
-    [
-        ("seq2seq", 384_112_000),
+def test_the_papers_presets_have_their_numbers_of_weights():
+    expected = {
+        "seq2seq": 384_112_000,
         # Tables and bias; two GRUs; V and V'; the maxout layer; the low-rank factor.
-        ("rnn-encdec", 4_515_000 + 3000 * (1101 + 2101) + 2_002_000 + 1000 * 2101 + 50_000),
-        (
-            "gnmt",
-            32_000 * 3073 + 9 * lstm(1024, 1024) + 8 * lstm(2048, 1024) + 1024 * 2050,
-        ),
-    ],
-)
-def test_a_papers_preset_has_its_number_of_weights(preset, weights):
-    settings = Settings.from_preset(preset)
-    sizes = settings.text.vocabulary_size, settings.text.source_vocabulary_size
-    with tf.Graph().as_default():  # where a variable has no memory until a session runs
-        model = build(settings.model, *sizes)
-    assert sum(weight.shape.num_elements() for weight in model.trainable_weights) == weights
+        "rnn-encdec": 4_515_000 + 3000 * (1101 + 2101) + 2_002_000 + 1000 * 2101 + 50_000,
+        "gnmt": 32_000 * 3073 + 9 * lstm(1024, 1024) + 8 * lstm(2048, 1024) + 1024 * 2050,
+    }
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as apart:
+        assert dict(zip(expected, apart.map(weights_in, expected), strict=True)) == expected
 
 
 @pytest.mark.parametrize(("preset", "rate"), [("seq2seq", 0.7), ("rnn-encdec", 1.0)])

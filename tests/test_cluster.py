@@ -7,12 +7,15 @@ import shutil
 import signal
 import subprocess
 import time
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
+import tensorflow as tf
 import trainee
 
 from gnmt_tf import checkpoints
+from gnmt_tf.training.cluster import ParameterServers
 
 SETTINGS = {"units": 16, "bidirectional_units": 8, "evaluations": 2, "batch_tokens": 200}
 
@@ -126,3 +129,14 @@ def test_parameter_servers_outlast_a_killed_worker_and_a_killed_chief(cluster):
     assert "resuming from step 19" in chief.log()
     assert cluster.step() == 60
     assert cluster.losses()[-1] < cluster.losses()[0]
+
+
+def test_a_result_that_dies_with_its_worker_is_given_up_but_a_failed_step_is_not():
+    servers = ParameterServers.__new__(ParameterServers)
+    servers._coordinator = coordinator = Mock()
+    gone = tf.errors.UnavailableError(None, None, "connection reset")
+    coordinator.schedule().fetch.side_effect = gone
+    assert servers.submit(None, ())() is None
+    coordinator.join.side_effect = gone
+    with pytest.raises(tf.errors.UnavailableError):
+        servers.submit(None, ())()

@@ -116,7 +116,7 @@ def test_the_xla_runtime_translates_text(shipped):
     ]
     results = translator.translate(texts)
     assert list(map(summary, results)) == list(map(summary, shipped.translate(texts)))
-    with pytest.raises(UserError, match="fixed-point model gives one translation"):
+    with pytest.raises(UserError, match="xla has no n_best signature"):
         translator.translate(texts, n_best=2)
 
 

@@ -15,6 +15,8 @@ from gnmt_tf.training.devices import Devices
 
 log = logging.getLogger(__name__)
 
+_LOST = (tf.errors.UnavailableError, tf.errors.AbortedError, tf.errors.CancelledError)
+
 
 def _resolver(*jobs: str) -> Any:
     """`TF_CONFIG`, which must list these jobs and this task."""
@@ -32,11 +34,10 @@ def _resolver(*jobs: str) -> Any:
 class _Cluster(Devices):
     @contextlib.contextmanager
     def watched(self) -> Iterator[None]:
-        lost = (tf.errors.UnavailableError, tf.errors.AbortedError, tf.errors.CancelledError)
         try:
             with super().watched():
                 yield
-        except lost as error:
+        except _LOST as error:
             raise UserError("lost another task: start the command again to resume") from error
 
 
@@ -89,8 +90,8 @@ class ParameterServers(_Cluster):
         def fetch() -> Any:
             try:
                 return result.fetch()
-            except tf.errors.CancelledError:
-                self._coordinator.join()  # raises what caused it
-                raise
+            except _LOST:
+                self._coordinator.join()  # raises the cause, if a step failed
+                return None  # the step was done, and then its worker died with the result
 
         return fetch

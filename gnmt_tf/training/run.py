@@ -116,7 +116,10 @@ class Run:
 
     def _facts(self) -> dict[str, Any]:
         # A setting's default is what the releases without that setting did.
-        return Settings().flat() | {"starting model": None} | read_versioned(self.description)
+        defaults, stored = Settings().flat(), read_versioned(self.description)
+        if "preset values" in stored:
+            stored["preset values"] = defaults | stored["preset values"]
+        return defaults | {"starting model": None} | stored
 
     def begin(self, facts: Mapping[str, Any]) -> None:
         """Record what the run is made of. Once it has trained, little of that may change."""

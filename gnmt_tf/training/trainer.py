@@ -195,7 +195,9 @@ class Trainer:
         """Wait for the oldest steps that are under way."""
         while len(self._pending) > leaving:
             result, step, pieces = self._pending.popleft()
-            loss, applied = result()
+            if (outcome := result()) is None:
+                continue
+            loss, applied = outcome
             self._skipped_in_a_row = 0 if applied else self._skipped_in_a_row + 1
             if applied:
                 bar.record(float(loss), pieces)
