@@ -249,7 +249,7 @@ def until(condition):
 
 def test_a_full_queue_refuses_and_deadlines_free_it():
     hello = {"instances": ["Hello."]}
-    options = "--queue", 1, "--timeout", 1
+    options = "--threads", 1, "--queue", 1, "--timeout", 1
     with servers.running(*options) as small, grpc.insecure_channel(small.target) as channel:
         slow = stub(channel).Predict.future(request(text=SLOW), 3)
         # It is refused while the slow request is in hand. It could also keep that one out.
@@ -275,7 +275,7 @@ def test_a_moved_model_is_served_until_sigterm_and_its_last_requests_are_answere
     shutil.copytree(shipped.folder.path, tmp_path / "my model" / "12")
     path, spec = "/v1/models/my%20model/versions/12", {"name": "my model"}
     with (
-        servers.running("-m", tmp_path / "my model", "--queue", 3) as moved,
+        servers.running("-m", tmp_path / "my model", "--threads", 1, "--queue", 3) as moved,
         grpc.insecure_channel(moved.target) as channel,
         ThreadPoolExecutor() as pool,
     ):

@@ -43,7 +43,7 @@ class Devices:
         return native.batch_shards() if alone and small_ops and not _found("GPU") else 1
 
     def submit(self, step: Any, arguments: tuple[Any, ...]) -> Callable[[], Any]:
-        """Start a step, and return a function that waits for its result, or None if that is lost."""
+        """Start a step, and return a function that waits for its result: None if it is lost."""
         result = step(*arguments)
         return lambda: result
 
