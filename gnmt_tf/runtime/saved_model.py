@@ -1,7 +1,9 @@
 """The float SavedModel on TensorFlow: the graph that TF Serving runs."""
 
 import contextlib
+import functools
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +11,11 @@ import numpy as np
 import tensorflow as tf
 from google.protobuf.message import DecodeError
 
+from gnmt_tf import native
 from gnmt_tf.errors import UserError
 from gnmt_tf.folder import ModelFolder
 from gnmt_tf.limits import NARROW_UNITS
-from gnmt_tf.signatures import Columns, joined, row_sizes, split
+from gnmt_tf.signatures import CALL_BYTES, Columns, joined, row_sizes, split
 
 _CALL_BYTES = 1 << 16
 _INLINE_BYTES = 500
@@ -58,11 +61,16 @@ class SavedModelEngine:
         self._session = tf.compat.v1.Session(graph=tf.Graph(), config=config)
         with opening(folder.path), self._session.graph.as_default():
             loaded = tf.compat.v1.saved_model.load(self._session, ["serve"], str(folder.path))
+        self._pool = ThreadPoolExecutor(threads or native.cores())
         self.signatures = loaded.signature_def
 
     def run(self, signature: str, inputs: Columns) -> Columns:
         """A signature's outputs."""
-        return joined(self._run(self.signatures[signature], call) for call in _calls(inputs))
+        run = functools.partial(self._run, self.signatures[signature])
+        if self._narrow and "target" in inputs:
+            # A search spreads its own batches over the cores, but scoring is one chain of ops.
+            return joined(self._pool.map(run, split(inputs, CALL_BYTES)))
+        return joined(map(run, _calls(inputs)))
 
     def _run(self, signature: Any, inputs: Columns) -> Columns:
         inline = self._narrow and sum(row_sizes(inputs)) < _INLINE_BYTES
