@@ -97,14 +97,12 @@ class Network(keras.Model):
         """Logits [batch, time, vocabulary] for (source, the target behind a `BOS`)."""
         return self.softmax(self.teacher_force(*inputs, training=training))
 
-    def encode(
-        self, source: tf.Tensor, listed: Listed | None = None, training: bool = False
-    ) -> tuple[Encoded, Any]:
+    def encode(self, source: tf.Tensor, listed: Listed | None = None) -> tuple[Encoded, Any]:
         """Read the source (eq. 1), and give the decoder's first state.
 
         With `listed` ids, `step` returns the logits of those alone.
         """
-        memory, state = self._read(source, training)
+        memory, state = self._read(source, False)
         blank = None if self.attends else tf.zeros_like(tf.expand_dims(source, 1), tf.float32)
         if not listed:
             return Encoded(memory, blank), state

@@ -30,20 +30,22 @@ class Batcher:
         self._waiting: list[_Job] = []
         self._lock = threading.Lock()
 
-    async def run(self, signature: str, inputs: Columns, size: int) -> Columns:
-        """The outputs for rows of `size` bytes. If cancelled, parts not yet begun are dropped."""
+    async def run(self, signature: str, inputs: Columns) -> Columns:
+        """A signature's outputs. If cancelled, parts not yet begun are dropped."""
+        size = sum(row_sizes(inputs))
         if size <= _LEAST_PART_BYTES:
-            return await self._submit(signature, inputs)
+            return await self._submit(signature, inputs, size)
         share = min(
             max(size // self._threads + _LEAST_PART_BYTES // 2, _LEAST_PART_BYTES), CALL_BYTES
         )
         outputs = []
         for turn in chunked(split(inputs, share), self._threads):
-            outputs += await asyncio.gather(*(self._submit(signature, part) for part in turn))
+            jobs = (self._submit(signature, part, sum(row_sizes(part))) for part in turn)
+            outputs += await asyncio.gather(*jobs)
         return joined(outputs)
 
-    def _submit(self, signature: str, inputs: Columns) -> asyncio.Future[Columns]:
-        job = _Job(signature, inputs, sum(row_sizes(inputs)), Future())
+    def _submit(self, signature: str, inputs: Columns, size: int) -> asyncio.Future[Columns]:
+        job = _Job(signature, inputs, size, Future())
         with self._lock:
             self._waiting.append(job)
         self._pool.submit(self._work)

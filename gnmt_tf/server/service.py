@@ -15,7 +15,7 @@ from gnmt_tf.limits import MAX_REQUEST_BYTES, MAX_REQUEST_ROWS
 from gnmt_tf.protocol.messages import dimensions, message, read_signatures
 from gnmt_tf.runtime.local import LocalModel, Runtime
 from gnmt_tf.server.batching import Batcher
-from gnmt_tf.signatures import DEFAULT, Columns, row_count, row_sizes
+from gnmt_tf.signatures import DEFAULT, Columns, row_count
 
 log = logging.getLogger(__name__)
 
@@ -113,7 +113,7 @@ class Service:
             return {name: [] for name in self.signatures[signature].outputs}
         batcher = self._batchers[self._model.runtime_for(signature)]
         try:
-            return await batcher.run(signature, inputs, sum(row_sizes(inputs)))
+            return await batcher.run(signature, inputs)
         except Exception as error:
             # Another library's message might quote a user's text.
             cause = error if isinstance(error, UserError) else type(error).__name__

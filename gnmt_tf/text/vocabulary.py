@@ -44,14 +44,14 @@ class Vocabulary:
     def learn(cls, pairs: Sequence[Sequence[str]], size: int, segmenter: str = "wordpiece") -> Self:
         """Learn at most `size` ids from both sides of clean pairs, or from one."""
         room, texts = size - FIRST_LEARNED, [text for pair in pairs for text in pair]
-        counts = [c for c, _ in Counter("".join(texts)).most_common() if c != _WORD_START]
-        wide = [c for c in counts if not c.isascii()]
+        characters = [c for c, _ in Counter("".join(texts)).most_common()]
+        wide = [c for c in characters if not c.isascii() and c != _WORD_START]
         if segmenter == "char":
             return cls(tuple(wide[:room]), segmenter)
         wide = wide[: room * 3 // 4]
-        spelled = [c for c in counts if c.isascii()] + wide
+        spelled = [c for c in characters if c.isascii()] + wide
         if segmenter == "wordpiece":
-            learned = _wordpieces(texts, set(spelled), room)
+            learned = _wordpieces(texts, characters, set(spelled), room)
         elif segmenter == "word":
             learned = [f" {words.BEGIN}", *wide, *words.common_words(texts)]
         else:
@@ -122,9 +122,11 @@ class Vocabulary:
         return b"".join(self.pieces[i % POINTER] for i in ids).decode().removeprefix(" ")
 
 
-def _wordpieces(texts: Sequence[str], spelled: set[str], room: int) -> list[str]:
-    """By SentencePiece's BPE trainer, from the `spelled` characters."""
-    unspelled = dict.fromkeys(map(ord, set("".join(texts)) - spelled), " ")
+def _wordpieces(
+    texts: Sequence[str], characters: Sequence[str], spelled: set[str], room: int
+) -> list[str]:
+    """By SentencePiece's BPE trainer, from those `characters` that are `spelled`."""
+    unspelled = dict.fromkeys(map(ord, set(characters) - spelled), " ")
     model = io.BytesIO()
     sentencepiece.SentencePieceTrainer.train(
         sentence_iterator=(text.translate(unspelled) for text in texts),
