@@ -45,8 +45,8 @@ def main(
     from gnmt_tf.training.preparation import Prepared
 
     settings, data = Settings.from_preset("small"), Prepared(run / "data")
-    plan = data.dataset.plan(settings.training.batch_tokens, 0, 0)
-    batches = [data.dataset.batch(pairs) for pairs in plan[: _WARM_UP + steps]]
+    plan = data.dataset(0).plan(settings.training.batch_tokens, 0, 0)
+    batches = [data.dataset(0).batch(pairs) for pairs in plan[: _WARM_UP + steps]]
     shape = settings, len(data.codec.vocabulary)
     makers = {
         "gnmt-tf": partial(_ours, *shape),

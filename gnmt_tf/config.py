@@ -46,6 +46,10 @@ class TextSettings:
     """The longest sentence, in pieces. Training drops longer ones; translation splits them."""
     augment: bool = True
     """Rewrite a share of the training pairs to teach placeholders and the copying of names."""
+    variants: Annotated[int, Field(ge=1, le=32)] = 1
+    """Epochs take turns among this many versions of the corpus, each rewritten anew."""
+    piece_dropout: Fraction = 0.0
+    """In each variant but the first, this share of the longer source wordpieces is cut in two."""
 
     @property
     def can_shortlist(self) -> bool:

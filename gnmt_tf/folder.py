@@ -17,7 +17,7 @@ from typing import Any, Self
 
 from gnmt_tf.errors import UserError
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 RUN_MODELS = "model"
 """The folder inside a training run that holds its exported versions."""
 RUN_BEST = "best.npz"

@@ -1,19 +1,25 @@
 """What is learned from a corpus before any training."""
 
 import re
+import tempfile
 
 import numpy as np
 import pytest
 import toy
 
+from gnmt_tf.config import Settings
+from gnmt_tf.corpus.spool import Spool
 from gnmt_tf.text.codec import ALWAYS_LISTED
 from gnmt_tf.text.house_style import HouseStyle
 from gnmt_tf.text.profile import Profile
 from gnmt_tf.text.vocabulary import EOS, Vocabulary
+from gnmt_tf.text.wordpiece import WordpieceTokenizer
 from gnmt_tf.training.augment import Augmenter
 from gnmt_tf.training.dataset import Dataset
 from gnmt_tf.training.lexicon import Lexicon
 from gnmt_tf.training.partners import learn_partners
+from gnmt_tf.training.piece_dropout import PieceDropout
+from gnmt_tf.training.preparation import Prepared, prepare
 
 NAMED = [(f"Mr. Hugo has {n} cats.", f"M. Hugo a {n} chats.") for n in range(2, 200)]
 NAMED += [("Mr. Lee has cats.", "M. Lee a des chats.")]
@@ -77,3 +83,41 @@ def test_a_shortlist_can_reach_every_target_piece(dataset):
     common, table, _ = learn_partners(dataset, len(VOCABULARY))
     for source, target in zip(*dataset.batch(np.arange(len(dataset))), strict=True):
         assert set(target) <= {0, *common[:ALWAYS_LISTED], *table[source].flat}
+
+
+def test_a_marked_word_keeps_its_marks_where_it_moves():
+    pairs = [pair for pair in toy.PAIRS if "red" in pair[0]][:3]
+    pairs += [(f"{n} {s}", f"{n} {t}") for n in range(2) for s, t in toy.PAIRS if "red" not in s]
+    pairs += [("A child sees a red hat.", "Un enfant voit un chapeau rouge.")]
+    rewritten = Augmenter(Lexicon(pairs, VOCABULARY), seed=0)(pairs[:3] * 200)
+    marked = [(m[0], t) for s, t in rewritten if (m := re.search("[\x18-\x1f]red[\x18-\x1f]", s))]
+    assert marked
+    assert all(f"voiture {word.replace('red', 'rouge')}" in target for word, target in marked)
+
+
+def test_a_rare_word_gets_a_capital_in_the_source_alone():
+    rare = ("The dog likes marmalade.", "Le chien aime la confiture.")
+    rewritten = Augmenter(Lexicon([*PAIRS * 5, rare], VOCABULARY), seed=0)([rare] * 200)
+    assert ("The dog likes Marmalade.", rare[1]) in set(rewritten)
+
+
+def test_piece_dropout_changes_the_pieces_and_not_the_text():
+    sources = [source for source, _ in PAIRS]
+    ids = WordpieceTokenizer(VOCABULARY).encode(sources)
+    none, some, most = (PieceDropout(VOCABULARY, rate, 0)(ids) for rate in (0, 0.2, 0.9))
+    assert none.to_list() == ids.to_list()
+    assert len(ids.values) < len(some.values) < len(most.values)
+    assert list(map(VOCABULARY.decode, most.to_list())) == sources
+
+
+def test_epochs_take_turns_among_the_variants(tmp_path):
+    settings = Settings().override({"variants": 3, "piece_dropout": 0.3, "augment": False})
+    with tempfile.TemporaryFile() as scratch:
+        prepare(tmp_path / "data", Spool(PAIRS, scratch), [], settings)
+    data = Prepared(tmp_path / "data")
+    epochs = [data.dataset(epoch).batch(np.arange(len(PAIRS))) for epoch in range(4)]
+    sources, targets = ([side.tolist() for side in sides] for sides in zip(*epochs, strict=True))
+    assert sources[0] == sources[3] != sources[1] != sources[2]
+    assert targets[0] == targets[1] == targets[2]
+    whole = WordpieceTokenizer(data.codec.source).pad([source for source, _ in PAIRS])
+    assert sources[0] == whole.numpy().tolist()

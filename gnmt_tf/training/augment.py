@@ -5,6 +5,7 @@ sentences and with missing capitals. Every rewrite is driven by the corpus, not 
 """
 
 import random
+from collections import Counter
 from collections.abc import Iterable, Iterator
 
 import regex
@@ -18,23 +19,31 @@ _NUMBER_PLACEHOLDER = 0.8
 _NUMERAL_PLACEHOLDER = 0.4
 _INVENTED_NAME = 0.45
 _ACRONYM = 0.05
+_TWO_NAMES = 0.12
+_STRAY_LETTER = 0.2
 _NAME_PLACEHOLDER = 0.08
 _WORD_PLACEHOLDER = 0.03
-_MARKS = 0.08
+_MARKS = 0.06
+_MARKED_WORD = 0.03
 _SPLIT = 0.02
 _SPLIT_AT_COMMA = 0.3
 _LOWER_CASE = 0.02
+_CAPITAL = 0.07
 _NO_FULL_STOP = 0.02
 _JOINED = 0.1
 
 # A word in more sentences than this share is grammar, and no placeholder stands for it.
 _COMMON = 0.01
+# A word in fewer than this share may never have been seen at the start of a sentence.
+_RARE = 5e-4
 # Pairs with numbers such as 1,000 are repeated towards this share, to show their separators.
 _GROUPED_SHARE, _MOST_REPEATS = 0.01, 6
 _JOINED_BYTES = 100
 _PART_CHARACTERS = 8
 _BODY_AND_STOP = regex.compile(r"(?s)^(.+?)( ?\p{Sentence_Terminal}*)\Z")
 _BOUND = regex.compile(r"['-]\w")
+_FREE_WORD = regex.compile(r"(?<!\w-)\w++(?!['-]\w)")
+_LOWER_CASE_WORD = regex.compile(r"(?<= )\p{Ll}{3,}\b")
 _SPACING = regex.compile(r"[,，]? ?")
 
 Seam = tuple[int, int]
@@ -48,6 +57,8 @@ class Augmenter:
         self._lexicon = lexicon
         self._random = random.Random(seed)
         self._words = [w for w in lexicon.source_words if len(w) > 3 and w.isalpha()]
+        letters = Counter("".join(self._words).lower())
+        self._letters = [c for c, n in letters.items() if n > letters.total() / 1000]
         scarcity = _GROUPED_SHARE / max(lexicon.grouped_share, _GROUPED_SHARE / _MOST_REPEATS)
         self._repeats = max(round(scarcity), 1)
 
@@ -57,6 +68,8 @@ class Augmenter:
             links = self._lexicon.links(*pair)
             if self._chance(_MARKS):
                 yield self._mark(pair, links)
+            elif self._chance(_MARKED_WORD) and (marked := self._mark_word(links)):
+                yield marked
             elif parts := self._split(pair, links):
                 yield from parts
             elif GROUPED_DIGITS.search(pair[0]):
@@ -105,8 +118,9 @@ class Augmenter:
             if self._chance(_NAME_PLACEHOLDER):
                 return next(slots[Kind.NAME])
             if self._words and self._chance(_INVENTED_NAME):
-                name = self._invent()
-                return name[:4].upper() if self._chance(_ACRONYM) else name.title()
+                if self._chance(_ACRONYM):
+                    return self._invent()[:4].upper()
+                return " ".join(self._invent() for _ in range(1 + self._chance(_TWO_NAMES))).title()
         elif hide and len(word) > 1 and self._lexicon.share.get(word, 0) < _COMMON:
             return next(slots[Kind.NAME])
         return None
@@ -118,6 +132,8 @@ class Augmenter:
             size = self._random.randint(1, 4)
             start = self._random.randint(0, len(word) - size)
             parts.append(word[start : start + size])
+            if self._letters and self._chance(_STRAY_LETTER):
+                parts.insert(-1, self._random.choice(self._letters))
         return "".join(parts)
 
     def _mark(self, pair: Pair, links: list[Link]) -> Pair:
@@ -134,6 +150,23 @@ class Augmenter:
             for side, place in enumerate(_past_spacing(pair, seam) if opening else seam):
                 edits[side].append((place, place, " " * alone + mark))
         return _edit(pair[0], edits[0]), _edit(pair[1], edits[1])
+
+    def _mark_word(self, links: list[Link]) -> Pair | None:
+        """Put marks round a word, wherever its translation has moved to."""
+        free = [
+            link
+            for link in links
+            if self._lexicon.share.get(link.source[0], 0) < _COMMON
+            and all(_FREE_WORD.match(word.string, word.start()) for word in link)
+        ]
+        if not free:
+            return None
+        opening, closing, *_ = self._slots(Kind.MARK)
+        source, target = (
+            _edit(word.string, [(*word.span(), opening + word[0] + closing)])
+            for word in self._random.choice(free)
+        )
+        return source, target
 
     def _split(self, pair: Pair, links: list[Link]) -> list[Pair]:
         """Maybe cut the pair in two at a seam, as translation cuts a long sentence."""
@@ -155,9 +188,21 @@ class Augmenter:
         source, target = pair
         if self._chance(_LOWER_CASE):
             source = source[0] + source[1:].lower()
+        elif self._chance(_CAPITAL):
+            source = self._capitalise(source, target)
         if self._chance(_NO_FULL_STOP):
             return _without_stop(source), _without_stop(target)
         return source, target
+
+    def _capitalise(self, source: str, target: str) -> str:
+        """Give a rare word a capital, which changes its pieces and does not make it a name."""
+        rare = [
+            word
+            for word in _LOWER_CASE_WORD.finditer(source)
+            if self._lexicon.share.get(word[0], 1) < _RARE and word[0] not in target
+        ]
+        chosen = self._random.sample(rare, min(len(rare), 1))
+        return _edit(source, [(*word.span(), word[0].title()) for word in chosen])
 
 
 def _seams(pair: Pair, links: list[Link]) -> Iterator[Seam]:

@@ -1,6 +1,6 @@
 """A tokenised corpus on disk, and its batches."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -38,6 +38,7 @@ class Dataset:
         pairs: Iterable[tuple[str, str]],
         vocabularies: Sequence[Vocabulary],
         max_pieces: int,
+        respell: Callable[[tf.RaggedTensor], tf.RaggedTensor] = lambda sources: sources,
     ) -> tuple[int, int]:
         """Tokenise a stream of clean pairs. Return how many were kept and how many too long."""
         kept = too_long = 0
@@ -46,6 +47,7 @@ class Dataset:
         with path.open("wb") as ids, (folder / _LENGTHS_FILE).open("wb") as sizes:
             for chunk in chunked(pairs, _CHUNK_PAIRS):
                 sides = [t.encode(x) for t, *x in zip(tokenizers, *chunk, strict=True)]
+                sides[0] = respell(sides[0])
                 lengths = np.stack([side.row_lengths() for side in sides], axis=1)
                 fits = lengths.max(axis=1) <= max_pieces
                 flat = tf.concat(sides, axis=1).values.numpy()

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import tqdm
 from gnmt_tf.config import Settings, TextSettings
 from gnmt_tf.corpus.spool import Pair, Spool
 from gnmt_tf.errors import UserError
+from gnmt_tf.folder import versions
 from gnmt_tf.text.codec import Codec, Partners
 from gnmt_tf.text.house_style import HouseStyle
 from gnmt_tf.text.profile import Profile
@@ -20,11 +22,14 @@ from gnmt_tf.training.augment import Augmenter
 from gnmt_tf.training.dataset import Dataset
 from gnmt_tf.training.lexicon import Lexicon
 from gnmt_tf.training.partners import learn_partners
+from gnmt_tf.training.piece_dropout import PieceDropout
 
 log = logging.getLogger(__name__)
 
 _SAMPLE_BYTES = 30_000_000
 """The vocabulary and the text rules are learned from at most this much of the corpus."""
+_VARIED_BYTES = 200_000_000
+"""Variants stop at this much text in all. A larger corpus is seldom gone through many times."""
 
 
 class Prepared:
@@ -32,8 +37,14 @@ class Prepared:
 
     def __init__(self, folder: Path) -> None:
         self.codec = Codec.read(folder)
-        self.dataset = Dataset(folder, (self.codec.source, self.codec.vocabulary))
+        vocabularies = self.codec.source, self.codec.vocabulary
+        variants = [folder, *versions(folder)]
+        self._datasets = [Dataset(variant, vocabularies) for variant in variants]
         self.dev: list[Pair] = json.loads((folder / "dev.json").read_bytes())
+
+    def dataset(self, epoch: int) -> Dataset:
+        """The variant of the corpus whose turn it is."""
+        return self._datasets[epoch % len(self._datasets)]
 
 
 def prepare(
@@ -51,18 +62,28 @@ def prepare(
     separate = source is not vocabulary
     both = f"{len(source)} and {len(vocabulary)}" if separate else len(vocabulary)
     log.info("%s a vocabulary of %s pieces", "kept" if base else "learned", both)
-    pairs: Iterator[Pair] = filter(all, map(styled, spool.pairs()))
-    if settings.text.augment:
-        pairs = Augmenter(Lexicon(sample, vocabulary), settings.training.seed)(pairs)
+    text, most = settings.text, settings.text.max_pieces
+    lexicon = Lexicon(sample, vocabulary) if text.augment else None
+    rate = text.piece_dropout * (text.segmenter == "wordpiece")
 
-    folder.mkdir()
-    shown = tqdm.tqdm(pairs, "tokenising", unit=" pairs", leave=False, disable=None)
-    most = settings.text.max_pieces
-    kept, too_long = Dataset.write(folder, shown, (source, vocabulary), most)
+    def write(variant: int, place: Path) -> tuple[int, int]:
+        seed = settings.training.seed + (variant << 32)
+        pairs: Iterator[Pair] = filter(all, map(styled, spool.pairs()))
+        pairs = Augmenter(lexicon, seed)(pairs) if lexicon else pairs
+        place.mkdir()
+        shown = tqdm.tqdm(pairs, "tokenising", unit=" pairs", leave=False, disable=None)
+        respell = PieceDropout(source, rate if variant else 0, seed)
+        return Dataset.write(place, shown, (source, vocabulary), most, respell)
+
+    kept, too_long = write(0, folder)
     if not kept:
         raise UserError(f"every pair is longer than max_pieces={most}")
     if too_long:
         log.info("dropped %d pairs longer than max_pieces=%d", too_long, most)
+    if lexicon or rate:
+        for variant in range(1, min(text.variants, _VARIED_BYTES // spool.size)):
+            if not write(variant, place := folder / str(variant))[0]:
+                shutil.rmtree(place)
     dataset = Dataset(folder, (source, vocabulary))
     profile = Profile.learn(sample, source, dataset.source_lengths)
     profile = base.profile.joined(profile) if base else profile

@@ -169,13 +169,13 @@ class Trainer:
         return schedules.phase(self._recipe, self._progress(ahead=0.5), self.position.step)
 
     def _plan_epoch(self) -> list[np.ndarray]:
-        recipe = self._recipe
-        return self._data.dataset.plan(recipe.batch_tokens, recipe.seed, self.position.epoch)
+        recipe, epoch = self._recipe, self.position.epoch
+        return self._data.dataset(epoch).plan(recipe.batch_tokens, recipe.seed, epoch)
 
     def _advance(self, bar: ProgressBar) -> None:
         """Train on the next batch."""
         at, phase = self.position, self._phase()
-        batch = self._data.dataset.batch(self._plan[at.batch])
+        batch = self._data.dataset(at.epoch).batch(self._plan[at.batch])
         if self._recipe.xla:
             batch = to_bucket(*batch, self._recipe.batch_tokens, self._settings.text.max_pieces)
         now = schedules.scheduled(self._settings, self._progress(0.5), self._epochs(), at.step)

@@ -16,7 +16,15 @@ if TYPE_CHECKING:
     from gnmt_tf.models.trained import TrainedModel
 
 INCLUDED = "included"
-_ADJUSTABLE = ("dropout", "clip", "logit_clip", "max_pieces", "augment")
+_ADJUSTABLE = (
+    "dropout",
+    "clip",
+    "logit_clip",
+    "max_pieces",
+    "augment",
+    "variants",
+    "piece_dropout",
+)
 """What fine-tuning may change of a model and its text."""
 
 
