@@ -79,6 +79,25 @@ def test_corpus_prints_the_pairs_and_a_report(tmp_path):
     assert "kept 1 pairs, dropped 2" in err
 
 
+def test_corpus_drops_what_another_corpus_has_on_either_side(tmp_path):
+    pairs = [
+        ("It's a cafe\u0301!", "Un"),
+        ("Two", "LE CHAT"),
+        ("Trois", "Three"),
+        ("Four", "Quatre"),
+    ]
+    corpus, dev = (
+        toy.write(tmp_path / "a.tsv", pairs),
+        toy.write(tmp_path / "b.tsv", [pairs[2][::-1]]),
+    )
+    (tmp_path / "test.en").write_text("its a café\nThe cat.\n")
+    (tmp_path / "test.fr").write_text("\nLe chat.\n")
+    others = [f"--without={path}" for path in (dev, tmp_path / "test.en", tmp_path / "test.fr")]
+    code, out, err = gnmt("corpus", corpus, *others)
+    assert (code, out) == (0, "Four\tQuatre\n")
+    assert "excluded: 3" in err
+
+
 def test_evaluate_prints_both_scores_with_signatures(tmp_path):
     code, out, _ = gnmt("evaluate", toy.write(tmp_path / "a.tsv", [(ENGLISH, FRENCH)] * 2))
     assert code == 0

@@ -12,13 +12,24 @@ from gnmt_tf.cli import options
 log = logging.getLogger(__name__)
 
 
-def corpus(files: options.CorpusFiles, langs: options.Langs = None) -> None:
+def corpus(
+    files: options.CorpusFiles,
+    langs: options.Langs = None,
+    without: Annotated[
+        list[str] | None,
+        Option(
+            metavar="CORPUS",
+            help="Drop pairs that share a sentence with this corpus, whatever the case and "
+            "punctuation; repeatable, and twice for two aligned files.",
+        ),
+    ] = None,
+) -> None:
     """Show the pairs as train would read them: TSV on stdout, a report on stderr."""
-    from gnmt_tf.corpus.cleaning import Report, usable_pairs
+    from gnmt_tf.corpus.cleaning import Report, sentence_keys, usable_pairs
     from gnmt_tf.corpus.reader import Corpus
 
-    report = Report()
-    for source, target in usable_pairs(Corpus(files, langs), report):
+    report, excluded = Report(), sentence_keys(Corpus(without or (), langs))
+    for source, target in usable_pairs(Corpus(files, langs), report, excluded):
         sys.stdout.buffer.write(f"{source}\t{target}\n".encode())
     sys.stdout.flush()
     report.require_pairs("the corpus")

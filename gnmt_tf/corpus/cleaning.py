@@ -2,8 +2,9 @@
 
 import dataclasses
 import hashlib
+import unicodedata
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 import regex
 
@@ -20,6 +21,7 @@ _EXTRA_WEIGHTS = (
     (regex.compile(r"[\p{Hangul}\p{Ethiopic}]"), 1.0),
     (regex.compile(r"[\p{Hiragana}\p{Katakana}]"), 0.5),
 )
+_NOT_LETTERS = regex.compile(r"\W+")
 _BLANKS = regex.compile(r"[\s\p{Cc}\u200b\ufeff]+")
 
 
@@ -48,8 +50,13 @@ class Report:
         return "\n".join(lines)
 
 
-def usable_pairs(corpus: Corpus, report: Report) -> Iterator[tuple[str, str]]:
-    """The pairs to train on, with single spaces. `report` fills as they are read."""
+def usable_pairs(
+    corpus: Corpus, report: Report, without: Container[int] = ()
+) -> Iterator[tuple[str, str]]:
+    """The pairs to train on, with single spaces. `report` fills as they are read.
+
+    A pair is dropped if the `loose_key` of either side is in `without`.
+    """
     seen: set[int] = set()
     for origin, row in corpus:
         if origin.name not in report.sources:
@@ -57,6 +64,8 @@ def usable_pairs(corpus: Corpus, report: Report) -> Iterator[tuple[str, str]]:
             report.sources[origin.name] = origin.description + direction
         source, target = _single_spaced(row.source), _single_spaced(row.target)
         fault = row.fault or _fault(source, target)
+        if not fault and without and any(loose_key(side) in without for side in (source, target)):
+            fault = "excluded"
         if not fault and (key := fingerprint(f"{source}\t{target}")) not in seen:
             seen.add(key)
             report.kept += 1
@@ -69,6 +78,16 @@ def usable_pairs(corpus: Corpus, report: Report) -> Iterator[tuple[str, str]]:
 def fingerprint(text: str) -> int:
     """A 64-bit hash that is the same in every process."""
     return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest())
+
+
+def loose_key(text: str) -> int:
+    """A fingerprint that ignores case, spaces, punctuation and how accents are encoded."""
+    return fingerprint(_NOT_LETTERS.sub("", unicodedata.normalize("NFC", text).casefold()))
+
+
+def sentence_keys(corpus: Corpus) -> set[int]:
+    """The `loose_key` of every sentence, on both sides, in pairs that are usable or not."""
+    return {loose_key(_single_spaced(side)) for _, r in corpus for side in (r.source, r.target)}
 
 
 def _single_spaced(text: str) -> str:

@@ -6,9 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import IO
 
 import numpy as np
-import regex
 
-from gnmt_tf.corpus.cleaning import fingerprint
+from gnmt_tf.corpus.cleaning import loose_key
 
 Pair = tuple[str, str]
 
@@ -16,8 +15,6 @@ DEV_SOURCES = 1000
 _DEV_SHARE = 20
 SMALLEST_TO_SPLIT = 200
 """Below this many distinct sources, none is held out."""
-
-_NOT_LETTERS = regex.compile(r"\W+")
 
 
 class Spool:
@@ -30,7 +27,7 @@ class Spool:
             line = f"{source}\t{target}\n".encode()
             scratch.write(line)
             digest.update(line)
-            keys.append(_source_key(source))
+            keys.append(loose_key(source))
         self._keys = np.asarray(keys, np.uint64)
         self._held_out = np.zeros(len(keys), bool)
         self.size = scratch.tell()
@@ -47,7 +44,7 @@ class Spool:
 
     def overlap(self, dev: Sequence[Pair]) -> int:
         """How many of the dev pairs have a source that is also trained on."""
-        keys = np.array([_source_key(source) for source, _ in dev], np.uint64)
+        keys = np.array([loose_key(source) for source, _ in dev], np.uint64)
         return int(np.isin(keys, self._keys).sum())
 
     def pairs(self, share: float = 1.0) -> Iterator[Pair]:
@@ -61,7 +58,3 @@ class Spool:
             if keep:
                 source, target = line[:-1].decode().split("\t")
                 yield source, target
-
-
-def _source_key(source: str) -> int:
-    return fingerprint(_NOT_LETTERS.sub("", source.casefold()))
