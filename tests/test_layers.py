@@ -59,11 +59,9 @@ def test_the_other_cells_follow_their_equations(runner, make, reference):
 def test_attention_follows_its_equation_and_ignores_padding(layer, reference):
     queries, source, lengths = normal(2, 3, 6), normal(2, 5, 6), [5, 2]
     mask = tf.sequence_mask(lengths)
-    layer(layer.query(tf.constant(queries)), layer.remember(tf.constant(source), mask))
+    layer(queries, source, mask)
     randomize(layer)
-    contexts, weights = layer(
-        layer.query(tf.constant(queries)), layer.remember(tf.constant(source), mask)
-    )
+    contexts, weights = layer(queries, source, mask)
     for row, step in np.ndindex(2, 3):
         context, weight = reference(layer, queries[row, step], source[row, : lengths[row]])
         np.testing.assert_allclose(contexts[row, step], context, atol=1e-5)

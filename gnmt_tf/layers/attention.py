@@ -1,6 +1,5 @@
 """Attention over the source. Queries are [batch, n, width]: n steps, or n hypotheses.
 
-A layer's `query` is applied by the caller, which may have fewer rows to apply it to.
 Attention is computed in float even in fixed point (section 6).
 """
 
@@ -10,6 +9,7 @@ import tensorflow as tf
 import tf_keras as keras
 
 from gnmt_tf.layers.linear import Linear
+from gnmt_tf.layers.saveable import Saveable
 from gnmt_tf.shapes import reshaped, shape_of
 
 
@@ -40,7 +40,23 @@ class Memory(NamedTuple):
         return shares / tf.matmul(shares, self.real)
 
 
-class AdditiveAttention(keras.layers.Layer):
+class Attention(Saveable, keras.layers.Layer):
+    """A subclass has a `query` layer. A decoder applies that, `remember` and `attend` apart."""
+
+    def remember(self, source: tf.Tensor, mask: tf.Tensor) -> Memory:
+        """Prepare the encoder's output, [batch, source, width]; `mask` is true where it is real."""
+        raise NotImplementedError
+
+    def attend(self, query: tf.Tensor, memory: Memory) -> tuple[tf.Tensor, tf.Tensor]:
+        """Return the contexts, [batch, n, width], and the weights, [batch, n, source]."""
+        raise NotImplementedError
+
+    def call(self, x: tf.Tensor, source: tf.Tensor, real: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """All three steps, for x [batch, n, width]."""
+        return self.attend(self.query(x), self.remember(source, real))
+
+
+class AdditiveAttention(Attention):
     """Scores each position with one hidden layer (eq. 4)."""
 
     def __init__(self, units: int, *, init_range: float = 0.0, **kwargs: Any) -> None:
@@ -50,17 +66,15 @@ class AdditiveAttention(keras.layers.Layer):
         self.score = Linear(1, use_bias=False, init_range=init_range, ranged=False)
 
     def remember(self, source: tf.Tensor, mask: tf.Tensor) -> Memory:
-        """Prepare the encoder's output, [batch, source, width]; `mask` is true where it is real."""
         return Memory.of(self.key(source), source, mask)
 
-    def call(self, query: tf.Tensor, memory: Memory) -> tuple[tf.Tensor, tf.Tensor]:
-        """Return the contexts, [batch, n, width], and the weights, [batch, n, source]."""
+    def attend(self, query: tf.Tensor, memory: Memory) -> tuple[tf.Tensor, tf.Tensor]:
         hidden = tf.tanh(tf.expand_dims(query, 2) + tf.expand_dims(memory.keys, 1))
         weights = memory.weights(tf.squeeze(self.score(hidden), -1))
         return tf.matmul(weights, memory.values), weights
 
 
-class DotAttention(keras.layers.Layer):
+class DotAttention(Attention):
     """Scaled dot products in several heads, each of which reads its own slice of the source."""
 
     def __init__(
@@ -72,14 +86,13 @@ class DotAttention(keras.layers.Layer):
         self.query = Linear(units, init_range=init_range, ranged=False)
 
     def remember(self, source: tf.Tensor, mask: tf.Tensor) -> Memory:
-        """Prepare the encoder's output, [batch, source, width]; `mask` is true where it is real."""
         keys, values = self._by_head(self.key(source)), self._by_head(source)
         memory = Memory.of(keys, values, tf.expand_dims(mask, 1))
         # A constant factor would be folded into the kernel in some signatures and not in others.
         return memory._replace(keys=keys * (memory.real * self.scale))
 
-    def call(self, query: tf.Tensor, memory: Memory) -> tuple[tf.Tensor, tf.Tensor]:
-        """Return the contexts, [batch, n, width], and the heads' mean weights."""
+    def attend(self, query: tf.Tensor, memory: Memory) -> tuple[tf.Tensor, tf.Tensor]:
+        """The weights are the heads' mean."""
         weights = memory.weights(tf.matmul(self._by_head(query), memory.keys, transpose_b=True))
         contexts = tf.transpose(tf.matmul(weights, memory.values), [0, 2, 1, 3])
         width = self.heads * memory.values.shape[-1]

@@ -7,9 +7,10 @@ import tensorflow as tf
 import tf_keras as keras
 
 from gnmt_tf.layers.linear import Linear
+from gnmt_tf.layers.saveable import Saveable
 
 
-class Cell(keras.layers.Layer):
+class Cell(Saveable, keras.layers.Layer):
     """A cell whose input product, `project`, can be taken for all steps at once.
 
     Its `State` is a named tuple of [..., units] tensors, of which `m` is the output. It also works

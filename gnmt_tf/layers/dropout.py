@@ -7,8 +7,10 @@ from typing import Any
 import tensorflow as tf
 import tf_keras as keras
 
+from gnmt_tf.layers.saveable import Saveable
 
-class Dropout(keras.layers.Layer):
+
+class Dropout(Saveable, keras.layers.Layer):
     """Inverted dropout. The rate is rounded to 256ths, so that one random byte serves a value."""
 
     def __init__(self, rate: float, **kwargs: Any) -> None:

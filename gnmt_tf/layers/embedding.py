@@ -7,9 +7,10 @@ import tf_keras as keras
 
 from gnmt_tf.layers.arithmetic import arithmetic
 from gnmt_tf.layers.linear import initializer
+from gnmt_tf.layers.saveable import Saveable
 
 
-class Embedding(keras.layers.Layer):
+class Embedding(Saveable, keras.layers.Layer):
     """Ids to vectors."""
 
     def __init__(self, size: int, units: int, *, init_range: float = 0.0, **kwargs: Any) -> None:

@@ -6,6 +6,7 @@ import tensorflow as tf
 import tf_keras as keras
 
 from gnmt_tf.layers.arithmetic import arithmetic
+from gnmt_tf.layers.saveable import Saveable
 from gnmt_tf.shapes import reshaped, shape_of
 
 
@@ -36,7 +37,7 @@ def affine(
     return y if bias is None else tf.nn.bias_add(y, bias)
 
 
-class Linear(keras.layers.Layer):
+class Linear(Saveable, keras.layers.Layer):
     """`x W + b` over the last axis.
 
     Unless it is `ranged`, or is called with a `limit`, its input is never quantised.

@@ -6,9 +6,10 @@ import tensorflow as tf
 import tf_keras as keras
 
 from gnmt_tf.layers.linear import Linear
+from gnmt_tf.layers.saveable import Saveable
 
 
-class Maxout(keras.layers.Layer):
+class Maxout(Saveable, keras.layers.Layer):
     """Each unit is the larger of two affine functions of the input."""
 
     def __init__(self, units: int, *, init_range: float = 0.0, **kwargs: Any) -> None:

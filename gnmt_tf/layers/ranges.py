@@ -6,9 +6,10 @@ import tensorflow as tf
 import tf_keras as keras
 
 from gnmt_tf.layers.arithmetic import arithmetic
+from gnmt_tf.layers.saveable import Saveable
 
 
-class Clip(keras.layers.Layer):
+class Clip(Saveable, keras.layers.Layer):
     """Holds values within +-delta (eq. 10). delta is a weight, so that training can lower it."""
 
     def __init__(self, delta: float, **kwargs: Any) -> None:

@@ -8,9 +8,10 @@ import tf_keras as keras
 from gnmt_tf.layers.dropout import Dropout
 from gnmt_tf.layers.linear import Linear
 from gnmt_tf.layers.ranges import normalize
+from gnmt_tf.layers.saveable import Saveable
 
 
-class Readout(keras.layers.Layer):
+class Readout(Saveable, keras.layers.Layer):
     """Joins the attention context to the decoder's output, directly and through a gated layer.
 
     The direct path carries source embeddings to a tied softmax, which is how names get copied.

@@ -6,10 +6,11 @@ import tensorflow as tf
 import tf_keras as keras
 
 from gnmt_tf.layers.cell import Cell
+from gnmt_tf.layers.saveable import Saveable
 from gnmt_tf.shapes import shape_of
 
 
-class Recurrent(keras.layers.Layer):
+class Recurrent(Saveable, keras.layers.Layer):
     """Runs a cell from left to right, with the input product taken out of the loop."""
 
     def __init__(self, cell: Cell, **kwargs: Any) -> None:
@@ -49,14 +50,15 @@ class Recurrent(keras.layers.Layer):
         return outputs if until is None else (outputs, state)
 
 
-class Bidirectional(keras.layers.Layer):
+class Bidirectional(Saveable, keras.layers.Layer):
     """Two cells that read in opposite directions, their outputs side by side (fig. 3)."""
 
     def __init__(self, forward: Cell, backward: Cell, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.forward, self.backward = Recurrent(forward), Recurrent(backward)
 
-    def call(self, x: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
-        """[batch, time, width] and [batch] to [batch, time, both cells' units]."""
+    def call(self, x: tf.Tensor, lengths: tf.Tensor | None = None) -> tf.Tensor:
+        """[batch, time, width] to [batch, time, both cells' units]. Padded rows need `lengths`."""
+        lengths = tf.fill(tf.shape(x)[:1], tf.shape(x)[1]) if lengths is None else lengths
         backward = self.backward(tf.reverse_sequence(x, lengths, seq_axis=1))
         return tf.concat([self.forward(x), tf.reverse_sequence(backward, lengths, seq_axis=1)], -1)

@@ -10,6 +10,7 @@ import tf_keras as keras
 from gnmt_tf.layers.dropout import Dropout
 from gnmt_tf.layers.ranges import Clip, normalize
 from gnmt_tf.layers.recurrent import Bidirectional, Recurrent
+from gnmt_tf.layers.saveable import Saveable
 
 
 def placed(device: str) -> contextlib.AbstractContextManager[Any]:
@@ -17,7 +18,7 @@ def placed(device: str) -> contextlib.AbstractContextManager[Any]:
     return tf.device(device) if device else contextlib.nullcontext()
 
 
-class Residual(keras.layers.Layer):
+class Residual(Saveable, keras.layers.Layer):
     """Wraps a recurrent layer as `clip(layer(x) + x)` (eq. 6 and 10).
 
     A context joins the layer's input but not the sum. With `skip` off there is no sum, as in the

@@ -10,6 +10,7 @@ from gnmt_tf.layers.arithmetic import arithmetic
 from gnmt_tf.layers.embedding import Embedding
 from gnmt_tf.layers.linear import affine, input_range
 from gnmt_tf.layers.rows import Rows
+from gnmt_tf.layers.saveable import Saveable
 from gnmt_tf.text.vocabulary import PAD
 
 
@@ -41,7 +42,7 @@ class OwnOutputs(NamedTuple):
     """[batch, 1, n]: hugely negative where the id is `PAD`."""
 
 
-class SoftmaxLayer(keras.layers.Layer):
+class SoftmaxLayer(Saveable, keras.layers.Layer):
     """Vectors to logits, held within +-`clip` unless that is 0 (eq. 13)."""
 
     def __init__(self, embedding: Embedding, *, clip: float = 0.0, **kwargs: Any) -> None:

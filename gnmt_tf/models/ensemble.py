@@ -7,6 +7,7 @@ import tensorflow as tf
 import tf_keras as keras
 
 from gnmt_tf.layers.rows import Rows
+from gnmt_tf.layers.saveable import Saveable
 from gnmt_tf.layers.softmax import Listed
 from gnmt_tf.models.network import Encoded, Network
 
@@ -24,7 +25,7 @@ class Memories(NamedTuple):
         return Memories(tuple(one.take(sources) for one in self.each))
 
 
-class Ensemble(keras.Model):
+class Ensemble(Saveable, keras.Model):
     """The mean of its members' probabilities and attention. They may be of any architectures."""
 
     def __init__(self, members: Sequence[Network], **kwargs: Any) -> None:
@@ -33,6 +34,13 @@ class Ensemble(keras.Model):
         self.vocabulary_size, self.source_size = members[0].vocabulary_size, members[0].source_size
         self._attending = sum(member.attends for member in members)
         self.attends = self._attending > 0
+
+    def call(self, inputs: tuple[tf.Tensor, tf.Tensor], training: bool = False) -> tf.Tensor:
+        """As a network's. The logits are log-probabilities."""
+        return _log_mean([member(inputs, training=training) for member in self.members])
+
+    def get_build_config(self) -> None:
+        """Nothing: its members are built."""
 
     def encode(self, source: tf.Tensor, listed: Listed | None = None) -> tuple[Memories, Any]:
         """As a network's."""
@@ -46,5 +54,8 @@ class Ensemble(keras.Model):
         each = zip(self.members, state, memory.each, strict=True)
         steps = (member.step(ids, own, encoded, rows) for member, own, encoded in each)
         logits, state, attention = zip(*steps, strict=True)
-        mean = tf.add_n([tf.nn.softmax(x) for x in logits]) / len(logits)
-        return tf.math.log(mean + _LEAST), state, tf.add_n(attention) / max(self._attending, 1)
+        return _log_mean(logits), state, tf.add_n(attention) / max(self._attending, 1)
+
+
+def _log_mean(logits: Sequence[tf.Tensor]) -> tf.Tensor:
+    return tf.math.log(tf.add_n([tf.nn.softmax(x) for x in logits]) / len(logits) + _LEAST)

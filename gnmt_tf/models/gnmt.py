@@ -60,7 +60,7 @@ class GNMT(Network):
     ) -> tuple[tf.Tensor, DecoderState, tf.Tensor]:
         x, bottom = self.decoder[0].step(x, state.layers[0])
         query, carried = (state.query[0], (x,)) if state.query else (x, ())
-        contexts, weights = self.attention(rows.spread(self._ask(query)), memory)
+        contexts, weights = self.attention.attend(rows.spread(self._ask(query)), memory)
         context = rows.pack(contexts)
         x, above = step_through(self.decoder[1:], x, state.layers[1:], context)
         return self._features(x, context, False), DecoderState((bottom, *above), carried), weights
@@ -68,7 +68,7 @@ class GNMT(Network):
     def _decode(self, x: tf.Tensor, state: DecoderState, memory: Memory, training: bool) -> Any:
         x = self.decoder[0](x, state=state.layers[0], training=training)
         query = tf.concat([state.query[0][:, None], x[:, :-1]], axis=1) if state.query else x
-        context, _ = self.attention(self._ask(query), memory)
+        context, _ = self.attention.attend(self._ask(query), memory)
         for layer in self.decoder[1:]:
             x = layer(x, context, training=training)
         return self._features(x, context, training)

@@ -1,7 +1,8 @@
 """What every architecture shares: its embeddings, its softmax layer, and how stacks are made."""
 
+import dataclasses
 from collections.abc import Sequence
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import tensorflow as tf
 import tf_keras as keras
@@ -16,6 +17,7 @@ from gnmt_tf.layers.ranges import normalize
 from gnmt_tf.layers.recurrent import Bidirectional, Recurrent
 from gnmt_tf.layers.residual import Residual
 from gnmt_tf.layers.rows import Rows
+from gnmt_tf.layers.saveable import Saveable
 from gnmt_tf.layers.softmax import Listed, Outputs, OwnOutputs, SoftmaxLayer
 from gnmt_tf.shapes import gathered, shape_of
 from gnmt_tf.text.vocabulary import EOS, PAD
@@ -40,7 +42,7 @@ class Encoded(NamedTuple):
         return Encoded(memory, blank, self.common, own)
 
 
-class Network(keras.Model):
+class Network(Saveable, keras.Model):
     """An architecture fills in `_make_layers`, `_read`, `_advance`, `_decode` and `summarise`.
 
     Ids are int32 [batch, time], padded at the end with `PAD`. Sources end with `EOS`. They have
@@ -73,6 +75,22 @@ class Network(keras.Model):
         self.dropout = Dropout(settings.dropout)
         self._make_layers()
         self((tf.constant([[EOS]]), tf.constant([[EOS]])))  # creates the weights
+
+    def get_config(self) -> dict[str, Any]:
+        return {
+            "settings": dataclasses.asdict(self.settings),
+            "vocabulary_size": self.vocabulary_size,
+            "source_size": self.source_size,
+            "name": self.name,
+            "trainable": self.trainable,
+        }
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        return cls(**config | {"settings": ModelSettings(**config["settings"])})
+
+    def get_build_config(self) -> None:
+        """Nothing: a network is built as it is made."""
 
     def _make_layers(self) -> None:
         raise NotImplementedError
