@@ -8,8 +8,6 @@ import itertools
 import json
 import random
 import re
-import subprocess
-import sys
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator
@@ -21,6 +19,7 @@ import grpc
 import numpy as np
 import typer
 from more_itertools import chunked
+from processes import serving
 
 from gnmt_tf import Translator
 from gnmt_tf.limits import MAX_REQUEST_BYTES, MAX_ROW_BYTES
@@ -129,24 +128,19 @@ async def _abuse(asks: list[Ask], expected: dict[bytes, bytes], requests: int, p
 
 
 async def _run(lines: Rows, requests: int, speed: bool) -> None:
-    command = [sys.executable, "-m", "gnmt_tf", "serve", "--port", "0", "--rest-port", "0"]
     translator = Translator.load()
     expected = {k: r.text.encode() for k, r in zip(lines, translator.translate(lines), strict=True)}
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
-        try:
-            target, rest = re.findall(r"127[\d.:]+", server.stderr.readline())
-            unlimited = aiohttp.TCPConnector(limit=0)
-            async with (
-                grpc.aio.insecure_channel(target) as channel,
-                aiohttp.ClientSession(f"http://{rest}", connector=unlimited) as session,
-            ):
-                protocols = {"gRPC": _over_grpc(channel), "REST": _over_rest(session)}
-                if speed:
-                    await _speed(protocols, lines, translator)
-                if requests:
-                    await _abuse(list(protocols.values()), expected, requests, server.pid)
-        finally:
-            server.kill()
+    with serving() as server:
+        unlimited = aiohttp.TCPConnector(limit=0)
+        async with (
+            grpc.aio.insecure_channel(server.grpc) as channel,
+            aiohttp.ClientSession(f"http://{server.rest}", connector=unlimited) as session,
+        ):
+            protocols = {"gRPC": _over_grpc(channel), "REST": _over_rest(session)}
+            if speed:
+                await _speed(protocols, lines, translator)
+            if requests:
+                await _abuse(list(protocols.values()), expected, requests, server.pid)
 
 
 def main(

@@ -1,27 +1,17 @@
 """Times the commands on a text and on ten times as much, with each one's peak memory."""
 
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 from typing import Annotated
 
 import typer
+from processes import measure
 
 from gnmt_tf.corpus.reader import Corpus
 
-_COMMAND = [sys.executable, "-m", "gnmt_tf"]
-
 
 def _measure(label: str, *arguments: object) -> None:
-    began = time.perf_counter()
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    process = subprocess.Popen([*_COMMAND, *map(str, arguments)], **quiet)
-    _, status, usage = os.wait4(process.pid, 0)
-    seconds, code = time.perf_counter() - began, os.waitstatus_to_exitcode(status)
-    print(f"| {label} | {seconds:.1f} | {usage.ru_maxrss / 1024:.0f} | {code} |", flush=True)
+    print("| {} | {:.1f} | {:.0f} |".format(label, *measure(*arguments)), flush=True)
 
 
 def main(
@@ -29,7 +19,7 @@ def main(
     text: Annotated[Path | None, typer.Option(help="Lines for translate.")] = None,
 ) -> None:
     """Print a Markdown table. `train` takes one step, so its time is preparation and export."""
-    print("| Command | Seconds | Peak MB | Exit code |\n|---|---|---|---|")
+    print("| Command | Seconds | Peak MB |\n|---|---|---|")
     for copies in (1, 10):
         with tempfile.TemporaryDirectory() as scratch:
             path = Path(scratch, "input.tsv")

@@ -41,7 +41,7 @@ def _convert_without_rules(shipped: ModelFolder) -> bytes:
             )
 
     with native.silenced():
-        return convert(model, Bare(model.codec, {}))
+        return convert(model, Bare(model.codec, {}), Path(tempfile.gettempdir()))
 
 
 def main(corpus: Annotated[list[str], typer.Argument(help="A test set.")]) -> None:

@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from more_itertools import divide
 
@@ -35,6 +35,13 @@ class Contest:
             name: ProcessPoolExecutor(1, spawn, _start, (make,)) for name, make in makers.items()
         }
         self.time(warm_up)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for worker in self._workers.values():
+            worker.shutdown()
 
     def time(self, calls: Sequence[Any]) -> dict[str, Timing]:
         """Call every function on each of `calls`."""

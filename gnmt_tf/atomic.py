@@ -1,5 +1,6 @@
-"""Files and folders that appear whole or not at all."""
+"""Files and folders that appear whole or not at all, even when the disk fills up."""
 
+import errno
 import os
 import tempfile
 from collections.abc import Iterator
@@ -7,6 +8,19 @@ from contextlib import contextmanager
 from pathlib import Path
 
 STAGING_PREFIX = ".staging-"
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Meanwhile, a lack of room is an `OSError` that names `path`, whichever library meets it."""
+    try:
+        yield
+    except Exception as error:
+        for code in _NO_ROOM:
+            if os.strerror(code) in str(error):
+                raise OSError(code, os.strerror(code), str(path)) from error
+        raise
 
 
 @contextmanager
@@ -15,11 +29,12 @@ def publish(path: Path) -> Iterator[Path]:
 
     If the block raises, or the process dies, whatever was at `path` is untouched.
     """
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=STAGING_PREFIX, dir=path.parent) as scratch:
-        staged = Path(scratch) / path.name
-        yield staged
-        for written in filter(Path.is_file, [staged, *staged.rglob("*")]):
-            with written.open("rb+") as file:
-                os.fsync(file.fileno())
-        staged.replace(path)
+    with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=STAGING_PREFIX, dir=path.parent) as scratch:
+            staged = Path(scratch) / path.name
+            yield staged
+            for written in filter(Path.is_file, [staged, *staged.rglob("*")]):
+                with written.open("rb+") as file:
+                    os.fsync(file.fileno())
+            staged.replace(path)

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from gnmt_tf.errors import UserError
+from gnmt_tf.locations import Location
 
 FORMAT_VERSION = 4
 RUN_MODELS = "model"
@@ -27,6 +28,7 @@ RUN_LOG = "log.jsonl"
 
 _PACKAGE = Path(__file__).parent
 _SHIPPED = Path("saved_models", "en-fr")
+_METADATA = ("languages", "vocabulary", "training", "settings", "glossary")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -36,7 +38,7 @@ class ModelFolder:
     path: Path
 
     @classmethod
-    def find(cls, model: str | os.PathLike[str] | None = None) -> Self:
+    def find(cls, model: Location | None = None) -> Self:
         """Open a version folder, the newest version in a folder or run, or the shipped model."""
         if model is None:
             # A wheel holds the shipped model inside the package; a checkout, beside it.
@@ -97,7 +99,7 @@ class ModelFolder:
 
     def metadata(self) -> dict[str, Any]:
         """The languages, settings and glossary."""
-        return read_versioned(self.metadata_file)
+        return read_versioned(self.metadata_file, *_METADATA)
 
 
 def versions(parent: Path) -> list[Path]:
@@ -117,7 +119,7 @@ def stored_version(path: Path) -> int:
     return int(json.loads(path.read_bytes())["format_version"])
 
 
-def read_versioned(path: Path) -> dict[str, Any]:
+def read_versioned(path: Path, *required: str) -> dict[str, Any]:
     """Read what `write_versioned` wrote, unless a later release wrote it."""
     try:
         content: dict[str, Any] = json.loads(path.read_bytes())
@@ -126,4 +128,6 @@ def read_versioned(path: Path) -> dict[str, Any]:
         raise UserError(f"{path} is damaged") from None
     if version > FORMAT_VERSION:
         raise UserError(f"{path} has format version {version}: upgrade gnmt-tf to open it")
+    if missing := set(required) - content.keys():
+        raise UserError(f"{path} is damaged: it lacks {min(missing)!r}")
     return content

@@ -1,43 +1,75 @@
-"""Runs that earlier releases trained on the toy corpus, each with its exported model."""
+"""Runs that each release trained on the toy corpus, with their exported models."""
 
+import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 import toy
 
-from gnmt_tf import Translator, UserError
+from gnmt_tf import Translator, UserError, checkpoints
+from gnmt_tf.folder import FORMAT_VERSION, ModelFolder
+from gnmt_tf.models import weights
+from gnmt_tf.models.trained import TrainedModel
 from gnmt_tf.workflows.train import train
 
-ARCHIVES = sorted((Path(__file__).parent / "released").glob("*.tar.xz"))
 SETTINGS = {"units": 16, "bidirectional_units": 8, "readout_units": 16, "augment": False}
 SETTINGS |= {"steps": 300, "batch_tokens": 500, "evaluations": 1, "learning_rate": 0.02}
 SOURCES, TARGETS = map(list, zip(*toy.PAIRS[::9], strict=True))
+every_version = pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 
 
-@pytest.fixture(params=ARCHIVES, ids=lambda path: path.name)
-def run(request, tmp_path):
-    shutil.unpack_archive(request.param, tmp_path, filter="data")
+@pytest.fixture
+def run(version, tmp_path):
+    archive = Path(__file__).parent / "released" / f"format-{version}.tar.xz"
+    shutil.unpack_archive(archive, tmp_path, filter="data")
+    assert json.loads((tmp_path / "run" / "run.json").read_bytes())["format_version"] == version
     return tmp_path / "run"
 
 
-def test_the_model_translates_from_both_files(run):
+def resume(toy_corpus, run, **changes):
+    return train(toy_corpus, run, settings=SETTINGS | changes, languages=("en", "fr"))
+
+
+@every_version
+def test_the_model_translates_from_both_files(run, version):
+    for runtime in ("litert", "savedmodel"):
+        translator = Translator.load(run, runtime=runtime)
+        assert [r.text for r in translator.translate(SOURCES)] == TARGETS
     translator = Translator.load(run)
-    # These .tflite files have no n-best lists, so that call goes to the SavedModel.
-    for n_best in (1, 2):
-        assert [r.text for r in translator.translate(SOURCES, n_best=n_best)] == TARGETS
-    with pytest.raises(UserError, match="no search signature: export it again"):
-        translator.translate(SOURCES, align=True)
+    assert [r.text for r in translator.translate(SOURCES, n_best=2)] == TARGETS
+    if version < 3:
+        with pytest.raises(UserError, match="no search signature: export it again"):
+            translator.translate(SOURCES, align=True)
 
 
-def test_the_run_resumes_with_its_own_settings_and_exports(run, toy_corpus):
-    options = {"languages": ("en", "fr")}
+@every_version
+def test_the_models_weights_can_be_trained_again(run):
+    network = TrainedModel.load(ModelFolder.find(run)).network
+    loaded = weights.values_of(weights.named_weights(network))
+    for name, stored in checkpoints.load(run / "best.npz").arrays.items():
+        np.testing.assert_array_equal(loaded[name], stored)
+
+
+@every_version
+def test_the_run_resumes_with_its_own_settings(run, version, toy_corpus, monkeypatch):
     with pytest.raises(UserError, match="started with units 16, not 8"):
-        train(
-            [toy_corpus], run, settings=SETTINGS | {"units": 8, "bidirectional_units": 4}, **options
-        )
-    before = Translator.load(run).folder.metadata()["settings"]
-    model = train([toy_corpus], run, settings=SETTINGS | {"steps": 303}, **options)
+        resume(toy_corpus, run, units=8, bidirectional_units=4)
+    before = ModelFolder.find(run).metadata()["settings"]
+    if version > 1:  # an export takes a minute, and sees only the weights that were loaded
+        monkeypatch.setattr("gnmt_tf.export.publish.publish", lambda model, _: model)
+    model = resume(toy_corpus, run, steps=303)
     assert model.metadata()["training"]["step"] == 303
+    assert model.metadata()["training"]["dev_bleu"] == 100
     assert model.metadata()["settings"].items() >= (before | {"steps": 303}).items()
-    assert [r.text for r in Translator.load(model.path).translate(SOURCES)] == TARGETS
+    assert [r.text for r in Translator.load(run).translate(SOURCES)] == TARGETS
+
+
+@pytest.mark.parametrize("version", [FORMAT_VERSION])
+def test_a_later_format_is_refused(run, toy_corpus):
+    for path in (run / "run.json", ModelFolder.find(run).metadata_file):
+        path.write_text(json.dumps({"format_version": FORMAT_VERSION + 1}))
+    for use in (lambda: Translator.load(run), lambda: resume(toy_corpus, run)):
+        with pytest.raises(UserError, match=f"version {FORMAT_VERSION + 1}: upgrade gnmt-tf"):
+            use()

@@ -1,6 +1,5 @@
 """The commands that read corpora and make models. Each imports its own work, to start fast."""
 
-import logging
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -8,8 +7,6 @@ from typing import Annotated
 from typer import Argument, Option
 
 from gnmt_tf.cli import options
-
-log = logging.getLogger(__name__)
 
 
 def corpus(
@@ -25,15 +22,10 @@ def corpus(
     ] = None,
 ) -> None:
     """Show the pairs as train would read them: TSV on stdout, a report on stderr."""
-    from gnmt_tf.corpus.cleaning import Report, sentence_keys, usable_pairs
-    from gnmt_tf.corpus.reader import Corpus
+    from gnmt_tf.workflows.corpus import read_corpus
 
-    report, excluded = Report(), sentence_keys(Corpus(without or (), langs))
-    for source, target in usable_pairs(Corpus(files, langs), report, excluded):
+    for source, target in read_corpus(files, languages=langs, without=without or ()):
         sys.stdout.buffer.write(f"{source}\t{target}\n".encode())
-    sys.stdout.flush()
-    report.require_pairs("the corpus")
-    log.info("%s", report)
 
 
 def train(

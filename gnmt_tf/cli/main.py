@@ -14,7 +14,6 @@ from gnmt_tf.errors import UserError
 app = typer.Typer(
     help="Google's neural machine translation system: train it, export it, translate with it.",
     no_args_is_help=True,
-    add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
@@ -46,7 +45,10 @@ def main() -> None:
     log.handlers, log.propagate = [_AboveProgressBar()], False
     log.setLevel(logging.INFO)
     try:
-        sys.exit(app(prog_name="gnmt-tf", standalone_mode=False))
+        with sys.stdout:  # closing it here reports a failed write, which at exit would be noise
+            sys.exit(app(prog_name="gnmt-tf", standalone_mode=False))
+    except BrokenPipeError:
+        sys.exit(1)
     except UserError as error:
         sys.exit(f"gnmt-tf: {error}")
     except OSError as error:

@@ -7,38 +7,38 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from gnmt_tf.cli import options
-from gnmt_tf.errors import UserError
-from gnmt_tf.folder import ModelFolder
+from gnmt_tf.server import HOST, PORT, QUEUE, REST_PORT, TIMEOUT
 
 
 def serve(
     model: options.Model = None,
-    port: Annotated[int, Option(min=0, max=65535, help="For gRPC; 0 picks a free one.")] = 8500,
-    rest_port: Annotated[int, Option(min=0, max=65535, help="For REST and the page.")] = 8501,
-    host: Annotated[str, Option(help="0.0.0.0 lets in anyone who can reach it.")] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65535, help="For gRPC; 0 picks a free one.")] = PORT,
+    rest_port: Annotated[int, Option(min=0, max=65535, help="For REST and the page.")] = REST_PORT,
+    host: Annotated[str, Option(help="0.0.0.0 lets in anyone who can reach it.")] = HOST,
     name: Annotated[str | None, Option(help="The model's name, in place of its folder's.")] = None,
     threads: Annotated[int | None, Option(min=1, help="The default is one for each core.")] = None,
-    queue: Annotated[int, Option(min=1, help="Requests beyond this many are refused.")] = 256,
+    queue: Annotated[int, Option(min=1, help="Requests beyond this many are refused.")] = QUEUE,
     timeout: Annotated[
         float, Option(min=0.001, help="Seconds for a REST request, and for stopping.")
-    ] = 120,
+    ] = TIMEOUT,
     cert: Annotated[Path | None, Option(help="A PEM certificate chain, for TLS.")] = None,
     key: Annotated[Path | None, Option(help="The certificate's private key.")] = None,
 ) -> None:
     """Serve a model over TF Serving's gRPC and REST protocols, with a page to try it on."""
-    import asyncio
+    from gnmt_tf.server.listen import serve
 
-    from gnmt_tf.server.listen import Ports, listen
-    from gnmt_tf.server.service import Service
-
-    folder = ModelFolder.find(options.one(model))
-    name = name or folder.name
-    if not name or {"/", ":"} & set(name):
-        raise UserError(f"{name!r} cannot be a model's name in a URL: give another with --name")
-    if not host:
-        raise UserError("--host is empty")
-    service = Service(folder, name, threads, queue)
-    asyncio.run(listen(service, Ports(host, port, rest_port, cert, key), timeout))
+    serve(
+        options.one(model),
+        host=host,
+        port=port,
+        rest_port=rest_port,
+        name=name,
+        threads=threads,
+        queue=queue,
+        timeout=timeout,
+        cert=cert,
+        key=key,
+    )
 
 
 def inspect(

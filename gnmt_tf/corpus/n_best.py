@@ -3,9 +3,9 @@
 import math
 from typing import NamedTuple
 
-from gnmt_tf.corpus.reader import Location
 from gnmt_tf.corpus.references import read_lines
 from gnmt_tf.errors import UserError
+from gnmt_tf.locations import Location
 
 
 class Candidate(NamedTuple):

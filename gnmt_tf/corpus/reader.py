@@ -6,7 +6,7 @@ import os
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 
 from lxml import etree
 
@@ -16,8 +16,7 @@ from gnmt_tf.corpus.json_lines import read_json_lines
 from gnmt_tf.corpus.languages import Languages, choose, recognise
 from gnmt_tf.corpus.source import Row, Source
 from gnmt_tf.errors import UserError
-
-Location = str | os.PathLike[str]
+from gnmt_tf.locations import Locations, listed
 
 _FORMATS: dict[str, Callable[[File, Languages | None], Source]] = {
     **dict.fromkeys([".tsv", ".csv", ".tab"], tables.read_table),
@@ -36,8 +35,8 @@ class Corpus:
     Each location is a file or URL that holds pairs, or one of two line-aligned files in a row.
     """
 
-    def __init__(self, locations: Sequence[Location], languages: Languages | None = None) -> None:
-        self._locations = [os.fspath(location) for location in locations]
+    def __init__(self, locations: Locations, languages: Languages | None = None) -> None:
+        self._locations = [os.fspath(location) for location in listed(locations)]
         self.languages = languages
         """As given or, once reading has begun, as the first file that names them says."""
 
@@ -78,8 +77,8 @@ class Corpus:
             or (file.path.suffix == ".txt" and tables.has_tabs(file))
         ]
         if len(found) != 1:
-            listed = ", ".join(file.path.name for file in (found or inside)[:6]) or "no files"
-            raise UserError(f"{archive.name} holds {listed}: unpack it and name the corpus")
+            names = ", ".join(file.path.name for file in (found or inside)[:6]) or "no files"
+            raise UserError(f"{archive.name} holds {names}: unpack it and name the corpus")
         return found
 
 

@@ -3,12 +3,12 @@
 import contextlib
 import itertools
 import os
-from collections.abc import Sequence
 
 from gnmt_tf.corpus.files import open_file
 from gnmt_tf.corpus.languages import Languages
-from gnmt_tf.corpus.reader import Corpus, Location, naming_damage
+from gnmt_tf.corpus.reader import Corpus, naming_damage
 from gnmt_tf.errors import UserError
+from gnmt_tf.locations import Location, Locations, listed
 
 
 def read_lines(location: Location) -> list[str]:
@@ -24,9 +24,9 @@ class ReferenceSet:
 
     def __init__(
         self,
-        corpus: Sequence[Location],
+        corpus: Locations,
         languages: Languages | None = None,
-        references: Sequence[Location] = (),
+        references: Locations = (),
     ) -> None:
         reader = Corpus(corpus, languages)
         rows = [row for _, row in reader]
@@ -37,7 +37,8 @@ class ReferenceSet:
         self.language = reader.languages[1] if reader.languages else None
         self.skipped = len(rows) - len(pairs)
         self.sources = [row.source for row in pairs]
-        more = ([line if line.strip() else None for line in self.lines(x)] for x in references)
+        files = map(self.lines, listed(references))
+        more = ([line if line.strip() else None for line in lines] for lines in files)
         self.references = list(zip((row.target for row in pairs), *more, strict=True))
         """For each source, its reference from each file, or None where a line is blank."""
 

@@ -28,6 +28,7 @@ class Spool:
             scratch.write(line)
             digest.update(line)
             keys.append(loose_key(source))
+        scratch.flush()
         self._keys = np.asarray(keys, np.uint64)
         self._held_out = np.zeros(len(keys), bool)
         self.size = scratch.tell()

@@ -27,7 +27,7 @@ def publish(model: TrainedModel, parent: Path) -> ModelFolder:
         module = ServingModule(model, graph)
         saved_model.save(module, model, staged)
         folder.extras.mkdir()
-        folder.tflite_file.write_bytes(convert(model, graph))
+        folder.tflite_file.write_bytes(convert(model, graph, staged))
         FixedPointModule(model).save(folder.fixed_point)
         model.codec.write(folder.extras)
         write_versioned(folder.metadata_file, model.metadata())

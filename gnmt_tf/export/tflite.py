@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import tempfile
+from pathlib import Path
 
 import numpy as np
 import tensorflow as tf
@@ -113,10 +114,10 @@ class LiteModule(tf.Module):
         return consumed, tf.cast(unspaced & self._graph.spaced_target, tf.int32)
 
 
-def convert(model: TrainedModel, graph: TranslationGraph) -> bytes:
-    """Convert, with one scale for each output unit of each matrix (eq. 12)."""
+def convert(model: TrainedModel, graph: TranslationGraph, room: Path) -> bytes:
+    """Convert, with one scale for each output unit (eq. 12). Scratch files go in `room`."""
     module = LiteModule(model, graph)
-    with tempfile.TemporaryDirectory() as scratch, Int8Tables(model.network).applied():
+    with tempfile.TemporaryDirectory(dir=room) as scratch, Int8Tables(model.network).applied():
         # Only a SavedModel can give the converter a signature's name. It sorts the names, and
         # callers that address tensors by index need `translate` to come first.
         names = ("translate", "translate_batch", "translate_search", "translation_metadata")

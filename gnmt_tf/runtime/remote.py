@@ -2,7 +2,6 @@
 
 import functools
 import json
-import os
 import re
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -12,6 +11,7 @@ from urllib.parse import unquote
 import grpc
 
 from gnmt_tf import errors
+from gnmt_tf.locations import Location
 from gnmt_tf.protocol import tensors
 from gnmt_tf.protocol.messages import PACKAGE, message
 from gnmt_tf.signatures import CALL_BYTES, Columns, joined, split
@@ -53,9 +53,7 @@ _ERRORS = {
 class RemoteModel:
     """`timeout` is the deadline of each call, retries included. Long input makes several calls."""
 
-    def __init__(
-        self, address: str, timeout: float, ca_file: str | os.PathLike[str] | None
-    ) -> None:
+    def __init__(self, address: str, timeout: float, ca_file: Location | None) -> None:
         if not (parts := _ADDRESS.fullmatch(address)):
             raise errors.UserError(
                 f"{address} is not of the form grpc[s]://HOST:PORT/MODEL[/VERSION]"

@@ -1,6 +1,5 @@
 """The Python interface to an exported model, here or on a server."""
 
-import os
 from collections.abc import Callable, Iterable, Sequence
 from typing import Self
 
@@ -8,11 +7,10 @@ from gnmt_tf import native
 from gnmt_tf.errors import UserError
 from gnmt_tf.folder import ModelFolder
 from gnmt_tf.limits import MAX_BEAM, MAX_PENALTY, MAX_ROW_BYTES
+from gnmt_tf.locations import Location, Locations, listed
 from gnmt_tf.runtime.local import LocalModel, Runtime
 from gnmt_tf.runtime.translation import PairScore, Translation, pair_scores, translations
 from gnmt_tf.signatures import DEFAULT, SEARCH_DEFAULTS, SEARCH_VIEWS, Columns, restored
-
-Location = str | os.PathLike[str]
 
 TIMEOUT = 60.0
 """The default deadline of a call to a server, in seconds."""
@@ -35,7 +33,7 @@ class Translator:
     @classmethod
     def load(
         cls,
-        model: Location | Sequence[Location] | None = None,
+        model: Locations | None = None,
         *,
         runtime: Runtime | str = Runtime.AUTO,
         threads: int | None = None,
@@ -52,10 +50,9 @@ class Translator:
             raise UserError(f"unknown runtime {runtime!r}: choose from {', '.join(Runtime)}")
         if threads is not None and threads < 1:
             raise UserError(f"threads must be at least 1, not {threads}")
-        if not isinstance(model, str | os.PathLike | None):
-            if len(model) > 1:
-                return cls._ensemble(model, Runtime(runtime))
-            model = model[0] if model else None
+        if len(models := listed(model)) > 1:
+            return cls._ensemble(models, Runtime(runtime))
+        model = models[0] if models else None
         if isinstance(model, str) and "://" in model:
             from gnmt_tf.runtime.remote import RemoteModel
 

@@ -13,9 +13,11 @@ from aiohttp import web
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 
 from gnmt_tf.errors import UserError
+from gnmt_tf.folder import ModelFolder
 from gnmt_tf.limits import MAX_REQUEST_BYTES
+from gnmt_tf.locations import Location
 from gnmt_tf.protocol.messages import SERVICES
-from gnmt_tf.server import grpc_api, rest_api
+from gnmt_tf.server import HOST, PORT, QUEUE, REST_PORT, TIMEOUT, grpc_api, rest_api
 from gnmt_tf.server.service import Service
 
 log = logging.getLogger(__name__)
@@ -28,22 +30,48 @@ _GRPC_OPTIONS = [("grpc.so_reuseport", 0), ("grpc.max_receive_message_length", M
 
 
 @dataclasses.dataclass(frozen=True)
-class Ports:
+class _Ports:
     """Where and how to listen. A port of 0 is any free one."""
 
     host: str
     grpc: int
     rest: int
-    certificate: Path | None
-    key: Path | None
+    certificate: Location | None
+    key: Location | None
 
     def address(self, port: int) -> str:
         """As in a URL."""
         return f"[{self.host}]:{port}" if ":" in self.host else f"{self.host}:{port}"
 
 
-async def listen(service: Service, ports: Ports, timeout: float) -> None:
-    """`timeout` bounds a REST request, and the wait for the last requests at the end."""
+def serve(
+    model: Location | None = None,
+    *,
+    host: str = HOST,
+    port: int = PORT,
+    rest_port: int = REST_PORT,
+    name: str | None = None,
+    threads: int | None = None,
+    queue: int = QUEUE,
+    timeout: float = TIMEOUT,
+    cert: Location | None = None,
+    key: Location | None = None,
+) -> None:
+    """Serve until SIGTERM or Ctrl-C. Call it from the main thread.
+
+    `timeout` bounds a REST request, and the wait for the last requests at the end.
+    """
+    folder = ModelFolder.find(model)
+    name = name or folder.name
+    if not name or {"/", ":"} & set(name):
+        raise UserError(f"{name!r} cannot be a model's name in a URL: give another with --name")
+    if not host:
+        raise UserError("--host is empty")
+    service = Service(folder, name, threads, queue)
+    asyncio.run(_listen(service, _Ports(host, port, rest_port, cert, key), timeout))
+
+
+async def _listen(service: Service, ports: _Ports, timeout: float) -> None:
     stopping = asyncio.Event()
     for number in _SIGNALS:
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
@@ -80,12 +108,12 @@ async def listen(service: Service, ports: Ports, timeout: float) -> None:
         await asyncio.gather(server.stop(_SENDING_SECONDS), runner.cleanup())
 
 
-def _tls(ports: Ports) -> tuple[ssl.SSLContext | None, grpc.ServerCredentials | None]:
+def _tls(ports: _Ports) -> tuple[ssl.SSLContext | None, grpc.ServerCredentials | None]:
     if not ports.certificate and not ports.key:
         return None, None
     if not ports.certificate or not ports.key:
         raise UserError("TLS needs both a certificate and a key")
-    pair = ports.key.read_bytes(), ports.certificate.read_bytes()
+    pair = Path(ports.key).read_bytes(), Path(ports.certificate).read_bytes()
     context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     try:
         context.load_cert_chain(ports.certificate, ports.key, password="")

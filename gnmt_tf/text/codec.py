@@ -66,7 +66,7 @@ class Codec:
     @classmethod
     def read(cls, folder: Path) -> Self:
         """Read what `write` wrote."""
-        stored = read_versioned(folder / _VOCABULARY_FILE)
+        stored = read_versioned(folder / _VOCABULARY_FILE, "profile", "pieces")
         profile = stored["profile"] | {"abbreviations": tuple(stored["profile"]["abbreviations"])}
         partners = Partners.read(folder / _PARTNERS_FILE)
         vocabulary, *source = (

@@ -7,6 +7,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from gnmt_tf import atomic
 from gnmt_tf.corpus.spool import Pair
 from gnmt_tf.training.run import Run
 
@@ -29,8 +30,9 @@ class Journal:
         self, result: Mapping[str, Any], dev: Sequence[Pair], translations: Sequence[str]
     ) -> None:
         """Record a score, with the same few translations each time."""
-        with self._log.open("a") as file:
-            print(json.dumps(result), file=file)
+        before = self._log.read_text() if self._log.exists() else ""
+        with atomic.publish(self._log) as staged:
+            staged.write_text(f"{before}{json.dumps(result)}\n")
         rows = list(zip(dev, translations, strict=True))[:: -(-len(dev) // _SAMPLES)]
         samples = (f"source: {s}\nreference: {r}\nmodel: {ours}" for (s, r), ours in rows)
         self.numbers(result["step"], dev_bleu=result["dev_bleu"])

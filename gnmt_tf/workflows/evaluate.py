@@ -1,7 +1,7 @@
 """BLEU and chrF of a system on a test set, alone or beside another."""
 
 import dataclasses
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import tqdm
@@ -9,9 +9,9 @@ from more_itertools import chunked
 
 from gnmt_tf import metrics
 from gnmt_tf.corpus.languages import Languages
-from gnmt_tf.corpus.reader import Location
 from gnmt_tf.corpus.references import ReferenceSet
 from gnmt_tf.errors import UserError
+from gnmt_tf.locations import Location, Locations
 from gnmt_tf.runtime.translation import Translation
 from gnmt_tf.runtime.translator import Translator
 
@@ -37,12 +37,12 @@ class Evaluation:
 
 
 def evaluate(
-    corpus: Sequence[Location],
+    corpus: Locations,
     translator: System,
     *,
     languages: Languages | None = None,
     beam: int | None = None,
-    references: Sequence[Location] = (),
+    references: Locations = (),
     against: System | None = None,
 ) -> Evaluation:
     """Translate and score every pair. `references` are files of further ones, a line a pair."""

@@ -1,23 +1,22 @@
 """A new version of a model, from a run or from an earlier export."""
 
 import dataclasses
-import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from gnmt_tf import native
 from gnmt_tf.config import SearchSettings, Settings
 from gnmt_tf.corpus.glossary import read_glossary
-from gnmt_tf.corpus.reader import Location
 from gnmt_tf.errors import UserError
 from gnmt_tf.folder import ModelFolder
+from gnmt_tf.locations import Location, Locations, listed
 from gnmt_tf.workflows.start import load_model
 
 
 def export(
-    source: Location | Sequence[Location] | None,
-    output: str | os.PathLike[str],
+    source: Locations | None,
+    output: Location,
     *,
     glossary: Location | None = None,
     settings: Mapping[str, Any] | None = None,
@@ -37,8 +36,7 @@ def export(
     from gnmt_tf.export.publish import publish
     from gnmt_tf.models.trained import TrainedModel
 
-    sources = [source] if isinstance(source, str | os.PathLike | None) else source
-    model, *others = list(map(load_model, sources)) or [load_model(None)]
+    model, *others = list(map(load_model, listed(source))) or [load_model(None)]
     model = TrainedModel.ensemble([model, *others]) if others else model
     terms = model.glossary if glossary is None else read_glossary(glossary, model.languages)
     model = dataclasses.replace(model, settings=model.settings.override(settings), glossary=terms)

@@ -1,10 +1,10 @@
 """What an exported model is, read without TensorFlow."""
 
-import os
 from pathlib import Path
 from typing import Any
 
 from gnmt_tf.folder import ModelFolder, stored_version
+from gnmt_tf.locations import Location
 from gnmt_tf.protocol.messages import dimensions, read_signatures, type_name
 from gnmt_tf.runtime.interpreter import LiteWorker
 from gnmt_tf.summary import summary
@@ -12,7 +12,7 @@ from gnmt_tf.summary import summary
 _SHAPE = ("architecture", "segmenter", "units", "encoder_layers", "decoder_layers")
 
 
-def inspect(model: str | os.PathLike[str] | None = None) -> dict[str, Any]:
+def inspect(model: Location | None = None) -> dict[str, Any]:
     """The facts about a model folder, a run's newest export or the included model, for JSON."""
     folder = ModelFolder.find(model)
     metadata = folder.metadata()

@@ -8,10 +8,10 @@ import tensorflow as tf
 from matplotlib.figure import Figure
 from more_itertools import chunked
 
-from gnmt_tf.corpus.reader import Location
 from gnmt_tf.errors import UserError
 from gnmt_tf.folder import ModelFolder
 from gnmt_tf.limits import MAX_IDS, Status
+from gnmt_tf.locations import Location
 from gnmt_tf.models.network import Network
 from gnmt_tf.models.trained import TrainedModel
 from gnmt_tf.pipeline.pairs import PairReader

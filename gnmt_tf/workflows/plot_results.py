@@ -11,10 +11,11 @@ from matplotlib.figure import Figure
 
 from gnmt_tf import metrics
 from gnmt_tf.corpus.languages import Languages
-from gnmt_tf.corpus.reader import Corpus, Location
+from gnmt_tf.corpus.reader import Corpus
 from gnmt_tf.corpus.references import ReferenceSet
 from gnmt_tf.errors import UserError
 from gnmt_tf.folder import RUN_LOG
+from gnmt_tf.locations import Location, Locations
 from gnmt_tf.reports import plots
 from gnmt_tf.text.scripts import SPACED_LETTER
 from gnmt_tf.workflows.evaluate import System, outputs, shared_languages
@@ -46,7 +47,7 @@ def curves(runs: Sequence[Location]) -> Figure:
 
 
 def by_length(
-    corpus: Sequence[Location], systems: Mapping[str, System], *, languages: Languages | None = None
+    corpus: Locations, systems: Mapping[str, System], *, languages: Languages | None = None
 ) -> Figure:
     """BLEU by the source's length (Sutskever et al. 2014, figure 3, left)."""
     test = ReferenceSet(corpus, shared_languages(systems.values(), languages))
@@ -55,9 +56,9 @@ def by_length(
 
 
 def by_rarity(
-    corpus: Sequence[Location],
+    corpus: Locations,
     systems: Mapping[str, System],
-    training: Sequence[Location],
+    training: Locations,
     *,
     languages: Languages | None = None,
 ) -> Figure:

@@ -1,7 +1,7 @@
 """What a model makes of given translations: their probabilities, and the best of a list."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import tqdm
@@ -9,9 +9,10 @@ from more_itertools import chunked
 
 from gnmt_tf.corpus.languages import Languages
 from gnmt_tf.corpus.n_best import read_n_best
-from gnmt_tf.corpus.reader import Corpus, Location
+from gnmt_tf.corpus.reader import Corpus
 from gnmt_tf.corpus.references import read_lines
 from gnmt_tf.corpus.source import Row
+from gnmt_tf.locations import Location, Locations
 from gnmt_tf.runtime.translation import PairScore
 from gnmt_tf.runtime.translator import Translator
 
@@ -37,7 +38,7 @@ class Ranked(NamedTuple):
 
 
 def score(
-    corpus: Sequence[Location], translator: Translator, *, languages: Languages | None = None
+    corpus: Locations, translator: Translator, *, languages: Languages | None = None
 ) -> Iterator[Scored]:
     """Score each row, a sentence or phrase pair, in order and in constant memory."""
     return _scored(

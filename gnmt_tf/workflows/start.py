@@ -2,7 +2,6 @@
 
 import dataclasses
 import hashlib
-import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,6 +10,7 @@ from gnmt_tf import checkpoints
 from gnmt_tf.config import Settings
 from gnmt_tf.errors import UserError
 from gnmt_tf.folder import RUN_BEST, ModelFolder
+from gnmt_tf.locations import Location
 
 if TYPE_CHECKING:
     from gnmt_tf.models.trained import TrainedModel
@@ -28,7 +28,7 @@ _ADJUSTABLE = (
 """What fine-tuning may change of a model and its text."""
 
 
-def load_model(source: str | os.PathLike[str] | None) -> "TrainedModel":
+def load_model(source: Location | None) -> "TrainedModel":
     """A run's best weights, a model folder's, or the included model's."""
     from gnmt_tf.models.trained import TrainedModel
     from gnmt_tf.training.run import Run
@@ -41,7 +41,7 @@ def load_model(source: str | os.PathLike[str] | None) -> "TrainedModel":
 class Start:
     """All but `load` and `identity` work without TensorFlow."""
 
-    def __init__(self, base: str | os.PathLike[str] | None, preset: str | None) -> None:
+    def __init__(self, base: Location | None, preset: str | None) -> None:
         self._based, self._source = base is not None, None if base == INCLUDED else base
         self.preset = preset or ("fine-tune" if self._based else "small")
         self.settings = Settings.from_preset(self.preset, recipes=self._based)

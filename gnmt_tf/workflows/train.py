@@ -2,19 +2,19 @@
 
 import contextlib
 import logging
-import os
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gnmt_tf import atomic
 from gnmt_tf.corpus.cleaning import Report, fingerprint, usable_pairs
 from gnmt_tf.corpus.languages import Languages
-from gnmt_tf.corpus.reader import Corpus, Location
+from gnmt_tf.corpus.reader import Corpus
 from gnmt_tf.corpus.spool import Pair, Spool
 from gnmt_tf.errors import UserError
 from gnmt_tf.folder import ModelFolder, versions
+from gnmt_tf.locations import Location, Locations
 from gnmt_tf.workflows.start import INCLUDED, Start
 from gnmt_tf.workflows.strategies import find_devices
 
@@ -27,15 +27,15 @@ _MAX_DEV_PAIRS = 5000
 
 
 def train(
-    corpus: Sequence[Location],
-    run: str | os.PathLike[str],
+    corpus: Locations,
+    run: Location,
     *,
-    dev: Sequence[Location] = (),
+    dev: Locations = (),
     languages: Languages | None = None,
     preset: str | None = None,
     minutes: float | None = None,
     settings: Mapping[str, Any] | None = None,
-    base: str | os.PathLike[str] | None = None,
+    base: Location | None = None,
     strategy: str = "auto",
 ) -> ModelFolder | None:
     """Train in the folder `run`, or resume there, and return the exported model.
@@ -55,7 +55,8 @@ def train(
     with contextlib.ExitStack() as stack:
         scratch = stack.enter_context(tempfile.TemporaryFile())
         report, reader = Report(), Corpus(corpus, languages or start.languages)
-        spool = Spool(usable_pairs(reader, report), scratch)
+        with atomic.writing(Path(tempfile.gettempdir())):
+            spool = Spool(usable_pairs(reader, report), scratch)
         report.require_pairs("the corpus")
         dev_report, dev_reader = Report(), Corpus(dev, reader.languages)
         dev_pairs = list(usable_pairs(dev_reader, dev_report))
@@ -81,7 +82,7 @@ def train(
             "preset": start.preset,
         }
         folder.begin(facts | {"preset values": defaults.flat()} | chosen.flat())
-        with devices.watched():
+        with devices.watched(), atomic.writing(folder.path):
             digest = float(fingerprint(repr([facts, chosen])) % 2**32)
             if devices.total(float(devices.from_chief(digest) != digest)):
                 raise UserError("the workers were given different corpora or settings")
@@ -96,10 +97,10 @@ def train(
 
 
 def refine(
-    corpus: Sequence[Location],
-    run: str | os.PathLike[str],
+    corpus: Locations,
+    run: Location,
     *,
-    model: str | os.PathLike[str] | None = None,
+    model: Location | None = None,
     **options: Any,
 ) -> ModelFolder | None:
     """`train` on the mixed objective, from `model` or the included one, with the same options."""

@@ -10,9 +10,9 @@ from matplotlib.figure import Figure
 
 from gnmt_tf import metrics
 from gnmt_tf.corpus.languages import Languages
-from gnmt_tf.corpus.reader import Location
 from gnmt_tf.corpus.references import ReferenceSet
 from gnmt_tf.folder import ModelFolder
+from gnmt_tf.locations import Location, Locations
 from gnmt_tf.reports import plots
 from gnmt_tf.reports.tables import table
 from gnmt_tf.runtime.translator import Translator
@@ -52,7 +52,7 @@ class Tuning:
 
 
 def tune(
-    corpus: Sequence[Location],
+    corpus: Locations,
     model: Location | None = None,
     *,
     languages: Languages | None = None,
