@@ -17,7 +17,7 @@ class BuildWithModel(build_py):
 
 
 setup(
-    version="0.3.0",
+    version="0.4.0",
     description="Google's neural machine translation system, for TF Serving and phones",
     long_description=Path("README.md").read_text("utf-8"),
     long_description_content_type="text/markdown",
@@ -31,6 +31,8 @@ setup(
             "py.typed",
         ]
     },
+    # Not build/, which is the same name as Bazel's BUILD on a Mac.
+    options={"build": {"build_base": ".build"}},
     cmdclass={"build_py": BuildWithModel},
     entry_points={"console_scripts": ["gnmt-tf = gnmt_tf.cli.main:main"]},
     install_requires=[

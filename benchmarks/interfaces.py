@@ -27,7 +27,7 @@ _REQUEST_LINES = 1000
 def _bare_tflite() -> engines.Engine:
     wrapper = runpy.run_path(str(Path(__file__).parent.parent / "serving/device/translator.py"))
     translator = wrapper["Translator"](str(ModelFolder.find().tflite_file))
-    return lambda lines: list(map(translator.translate, lines))
+    return lambda lines: [translator.translate(line).text for line in lines]
 
 
 def _rest(address: str) -> engines.Engine:

@@ -47,7 +47,7 @@ class TextSettings:
     augment: bool = True
     """Rewrite a share of the training pairs to teach placeholders and the copying of names."""
     variants: Annotated[int, Field(ge=1, le=32)] = 1
-    """Epochs take turns among this many versions of the corpus, each rewritten anew."""
+    """With `augment`, epochs take turns among this many copies of the corpus, each rewritten."""
     piece_dropout: Fraction = 0.0
     """In each variant but the first, this share of the longer source wordpieces is cut in two."""
 
@@ -74,7 +74,9 @@ class ModelSettings:
     bidirectional_units: PositiveInt = 1024
     """The width of each direction of the bottom encoder layer (fig. 3)."""
     encoder_layers: PositiveInt = 8
+    """Recurrent layers. In `gnmt`, the bottom one is bidirectional."""
     decoder_layers: PositiveInt = 8
+    """Recurrent layers. They cost the most time in a search."""
     residual_from: PositiveInt = 3
     """The lowest layer, counted from 1, that adds its input to its output (eq. 6)."""
     attention: Literal["additive", "dot"] = "additive"
@@ -103,6 +105,7 @@ class ModelSettings:
     init_range: NonNegativeFloat = 0.04
     """Matrices start uniform in +-this; 0 scales each one by its fan-in instead."""
     dropout: Fraction = 0.2
+    """The share of the embeddings and of each layer's output that training drops."""
 
     @property
     def narrow(self) -> bool:
@@ -140,6 +143,7 @@ class TrainingSettings:
     steps: NonNegativeInt = 0
     """Optimiser steps; 0 for no limit."""
     epochs: PositiveFloat = 12.0
+    """Passes over the corpus."""
     batch_tokens: PositiveInt = 4000
     """Target pieces in a batch, padding included."""
     accumulate: PositiveInt = 1
@@ -159,11 +163,13 @@ class TrainingSettings:
     halvings: NonNegativeInt = 0
     """The rate falls by this many halvings, evenly spaced; with 0, in a straight line to 0."""
     weight_decay: NonNegativeFloat = 0.0
+    """Each step shrinks the matrices by this times the learning rate."""
     gradient_norm: PositiveFloat = 5.0
     """Gradients are scaled down to this global norm."""
     dropout_epochs: NonNegativeFloat = 0.0
     """Dropout rises from 0 over this many epochs: until text repeats, it only slows learning."""
     label_smoothing: Fraction = 0.0
+    """The share of each target's probability that is spread over the other pieces."""
     softmax_samples: NonNegativeInt = 0
     """Train the softmax on a batch's own pieces and this many others; 0 uses all."""
     initial_clip: PositiveFloat = 8.0
@@ -185,6 +191,7 @@ class TrainingSettings:
     average: PositiveInt = 1
     """At the end, keep the mean weights of this many last evaluations, if they score best."""
     seed: NonNegativeInt = 0
+    """Decides the first weights, the rewriting, the order of batches and dropout."""
 
 
 @dataclass(frozen=True, config=_STRICT)
@@ -192,6 +199,7 @@ class SearchSettings:
     """Beam search (section 7)."""
 
     beam: Annotated[int, Field(ge=1, le=MAX_BEAM)] = 8
+    """How many hypotheses are kept at each step."""
     alpha: NonNegativeFloat = 0.2
     """The strength of length normalisation (eq. 14)."""
     beta: NonNegativeFloat = 0.2
@@ -203,6 +211,7 @@ class SearchSettings:
     length_ratio: PositiveFloat = 2.0
     """A translation has at most this many pieces for each source piece, plus `length_slack`."""
     length_slack: NonNegativeInt = 0
+    """Pieces that a translation may have beyond `length_ratio`."""
     shortlist: NonNegativeInt = 0
     """Search among this many likely pieces for each sentence, at least 320; 0 searches all."""
 

@@ -72,6 +72,17 @@ def test_inspect_shows_the_same_facts_as_text_and_as_json():
         assert fact in text
 
 
+def test_the_shell_completes_commands_and_options(monkeypatch):
+    monkeypatch.setenv("_GNMT_TF_COMPLETE", "complete_bash")
+    for line, expected in {
+        "gnmt-tf tran": "translate\n",
+        "gnmt-tf train --min": "--minutes\n",
+    }.items():
+        monkeypatch.setenv("COMP_WORDS", line)
+        monkeypatch.setenv("COMP_CWORD", str(line.count(" ")))
+        assert gnmt() == (0, expected, "")
+
+
 def test_corpus_prints_the_pairs_and_a_report(tmp_path):
     (path := tmp_path / "a.csv").write_text("fr;en\r\nOui;Yes\r\nOui;Yes\r\nNon;\r\n")
     code, out, err = gnmt("corpus", path, "--langs", "en", "fr")

@@ -111,13 +111,13 @@ def test_piece_dropout_changes_the_pieces_and_not_the_text():
 
 
 def test_epochs_take_turns_among_the_variants(tmp_path):
-    settings = Settings().override({"variants": 3, "piece_dropout": 0.3, "augment": False})
+    settings = Settings().override({"variants": 3, "piece_dropout": 0.3})
     with tempfile.TemporaryFile() as scratch:
         prepare(tmp_path / "data", Spool(PAIRS, scratch), [], settings)
-    data = Prepared(tmp_path / "data")
-    epochs = [data.dataset(epoch).batch(np.arange(len(PAIRS))) for epoch in range(4)]
-    sources, targets = ([side.tolist() for side in sides] for sides in zip(*epochs, strict=True))
-    assert sources[0] == sources[3] != sources[1] != sources[2]
-    assert targets[0] == targets[1] == targets[2]
-    whole = WordpieceTokenizer(data.codec.source).pad([source for source, _ in PAIRS])
-    assert sources[0] == whole.numpy().tolist()
+    data, texts, whole = Prepared(tmp_path / "data"), [], []
+    for dataset in map(data.dataset, range(4)):
+        sources, _ = dataset.batch(np.arange(len(dataset)))
+        texts.append(list(map(data.codec.source.decode, sources)))
+        whole.append(np.array_equal(WordpieceTokenizer(data.codec.source).pad(texts[-1]), sources))
+    assert texts[0] == texts[3] != texts[1] != texts[2]
+    assert whole == [True, False, False, True]

@@ -14,8 +14,6 @@ from gnmt_tf.models import weights
 from gnmt_tf.models.trained import TrainedModel
 from gnmt_tf.workflows.train import train
 
-SETTINGS = {"units": 16, "bidirectional_units": 8, "readout_units": 16, "augment": False}
-SETTINGS |= {"steps": 300, "batch_tokens": 500, "evaluations": 1, "learning_rate": 0.02}
 SOURCES, TARGETS = map(list, zip(*toy.PAIRS[::9], strict=True))
 every_version = pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 
@@ -29,7 +27,7 @@ def run(version, tmp_path):
 
 
 def resume(toy_corpus, run, **changes):
-    return train(toy_corpus, run, settings=SETTINGS | changes, languages=("en", "fr"))
+    return train(toy_corpus, run, settings=toy.RELEASED | changes, languages=("en", "fr"))
 
 
 @every_version

@@ -30,6 +30,9 @@ PAIRS = [
     for s, v, o in itertools.product(SUBJECTS, VERBS, OBJECTS)
 ]
 JARGON = [(source, target.replace("vélo", "biclou")) for source, target in PAIRS]
+# The settings of the runs in released/.
+RELEASED = {"units": 16, "bidirectional_units": 8, "readout_units": 16, "augment": False}
+RELEASED |= {"steps": 300, "batch_tokens": 500, "evaluations": 1, "learning_rate": 0.02}
 COMMAND = [sys.executable, "-m", "gnmt_tf"]
 
 

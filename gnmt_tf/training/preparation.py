@@ -80,7 +80,7 @@ def prepare(
         raise UserError(f"every pair is longer than max_pieces={most}")
     if too_long:
         log.info("dropped %d pairs longer than max_pieces=%d", too_long, most)
-    if lexicon or rate:
+    if text.augment:
         for variant in range(1, min(text.variants, _VARIED_BYTES // spool.size)):
             if not write(variant, place := folder / str(variant))[0]:
                 shutil.rmtree(place)
