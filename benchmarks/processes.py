@@ -30,10 +30,12 @@ class Server(NamedTuple):
 def measure(*arguments: object) -> Cost:
     """Run the command, and discard what it prints."""
     command, began = [*_COMMAND, *map(str, arguments)], time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if code := os.waitstatus_to_exitcode(status):
-        raise subprocess.CalledProcessError(code, command)
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
+        messages = process.stderr.read().decode()
+        *_, usage = os.wait4(process.pid, 0)
+    # Not the exit code, which is also 1 if a single line has a status.
+    if re.search("^(gnmt-tf:|Traceback)", messages, re.MULTILINE):
+        raise RuntimeError(messages)
     return Cost(time.perf_counter() - began, usage.ru_maxrss / 1024)
 
 

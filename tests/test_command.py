@@ -16,9 +16,12 @@ def test_arguments_are_translated_and_nothing_else_is_printed():
 
 
 @pytest.mark.parametrize(
-    "arguments", [["translate", ENGLISH, "--n-best", "2"], ["inspect"], ["train", "--help"]]
+    "arguments",
+    [["translate", ENGLISH, "--n-best", "2"], ["score", "a.tsv"], ["inspect"], ["train", "--help"]],
 )
-def test_the_default_path_never_imports_tensorflow(arguments):
+def test_the_default_path_never_imports_tensorflow(arguments, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    toy.write(tmp_path / "a.tsv", [(ENGLISH, FRENCH)])
     command = [sys.executable, "-X", "importtime", *toy.COMMAND[1:], *arguments]
     imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     assert "gnmt_tf.cli" in imports

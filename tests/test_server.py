@@ -100,7 +100,7 @@ def test_no_rows_give_no_rows(channel):
     assert outputs == {"translation": [], "score": [], "status": [], "alignment": []}
 
 
-def test_both_protocols_serve_search_and_load_the_saved_model_to_score(server, channel):
+def test_both_protocols_serve_search_and_score(server, channel):
     options = {"beam": [6, 1], "n_best": [3, 1], "alpha": [1.0, -1], "beta": [0.0, 0.25]}
     search = {"text": ["You are tired.", SOURCES[0]], "align": [False, True]} | options
     pairs = {"source": [SOURCES[0]] * 2, "target": [FRENCH, "Le chat."]}

@@ -18,9 +18,11 @@ from hypothesis import strategies as st
 from networks import int8_bytes_for_each_weight, operators
 
 from gnmt_tf import Status, Translator, UserError
+from gnmt_tf.folder import ModelFolder
 from gnmt_tf.limits import LITE_INPUT_BYTES, MAX_BEAM, MAX_ROW_BYTES
 from gnmt_tf.models.trained import TrainedModel
 from gnmt_tf.runtime.interpreter import LiteWorker
+from gnmt_tf.runtime.local import LocalModel, Runtime
 from gnmt_tf.text.codec import Codec
 from gnmt_tf.text.wordpiece import WordpieceTokenizer
 from gnmt_tf.workflows.inspect import inspect
@@ -214,9 +216,23 @@ def test_pairs_are_scored_as_the_network_would_read_them(shipped, saved_model):
     assert door.log_probability == pytest.approx(expected, abs=1e-4)
 
 
+def test_both_files_score_alike_and_alone_as_in_a_batch(shipped, saved_model):
+    swaps = [(21, 12), (12, 21), (21, 112)]
+    pairs = [("I have 12 cats and 21 dogs.", f"J'ai {a} chiens et {b} chats.") for a, b in swaps]
+    pairs += [("", ""), ("<b>7</b>", "<b>7</b>"), ("word " * 300, "mot"), *toy.PAIRS[::40]]
+    int8, floats = (
+        np.array([(one.log_probability, one.pieces, one.status) for one in translator.score(pairs)])
+        for translator in (shipped, saved_model)
+    )
+    np.testing.assert_allclose(int8, floats, rtol=0.03, atol=0.3)
+    alone = [shipped.score([pair])[0].log_probability for pair in pairs]
+    np.testing.assert_allclose(alone, int8[:, 0], atol=1e-4)
+    assert int8[0, 0] > max(int8[1:3, 0]) + 1
+
+
 def test_what_a_chosen_runtime_lacks_is_refused():
-    with pytest.raises(UserError, match="litert has no score signature"):
-        Translator.load(runtime="litert").score([(SHORT, SHORT)])
+    with pytest.raises(UserError, match="xla has no score signature"):
+        LocalModel(ModelFolder.find(), Runtime.XLA, None).run("score", {})
 
 
 def test_one_translator_serves_several_threads(translator):

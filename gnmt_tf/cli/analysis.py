@@ -71,13 +71,14 @@ def score(
         Option(metavar="LIST", help="A Moses n-best list. CORPUS is then its sources, one a line."),
     ] = None,
     as_json: options.Json = False,
+    runtime: options.RuntimeChoice = Runtime.AUTO,
     timeout: options.Timeout = TIMEOUT,
     ca_file: options.CaFile = None,
 ) -> None:
     """Give each pair's log-probability and perplexity, or rerank another system's n-best list."""
     from gnmt_tf.workflows import score
 
-    translator = Translator.load(model, timeout=timeout, ca_file=ca_file)
+    translator = Translator.load(model, runtime=runtime, timeout=timeout, ca_file=ca_file)
     if rerank:
         if len(files) != 1:
             raise UserError("--rerank takes one file of sources")

@@ -15,6 +15,7 @@ from gnmt_tf.models.trained import TrainedModel
 from gnmt_tf.models.weights import named_weights
 from gnmt_tf.pipeline.batch import translate_batch
 from gnmt_tf.pipeline.graph import TranslationGraph
+from gnmt_tf.pipeline.pairs import PairScorer
 from gnmt_tf.search.beam import BeamSearch
 from gnmt_tf.search.custom import CustomSearch, Request, request_specs
 from gnmt_tf.summary import summary
@@ -34,6 +35,7 @@ class LiteModule(tf.Module):
         self.weights = named_weights(model.network)
         self._search = BeamSearch.of(model.network, model.settings.search, model.codec)
         self._graph, self._tokenize = graph, WordpieceTrie(model.codec.source)
+        self._score = PairScorer(model, WordpieceTrie)
         self._metadata = json.dumps(summary(model.metadata())).encode()
 
     @tf.function(
@@ -102,6 +104,11 @@ class LiteModule(tf.Module):
             "alignment": batch.links,
         }
 
+    @tf.function(input_signature=_BATCH, autograph=False)
+    def translation_score(self, text: tf.Tensor, lengths: tf.Tensor) -> dict[str, tf.Tensor]:
+        """Score sources and their translations, which lie in turns as for `translate_batch`."""
+        return self._score(text, lengths)
+
     @tf.function(input_signature=[tf.TensorSpec([1], tf.int32, "unused")], autograph=False)
     def translation_metadata(self, unused: tf.Tensor) -> dict[str, tf.Tensor]:
         """What an app may want to know of this file. Java cannot call a signature without input."""
@@ -120,7 +127,8 @@ def convert(model: TrainedModel, graph: TranslationGraph, room: Path) -> bytes:
     with tempfile.TemporaryDirectory(dir=room) as scratch, Int8Tables(model.network).applied():
         # Only a SavedModel can give the converter a signature's name. It sorts the names, and
         # callers that address tensors by index need `translate` to come first.
-        names = ("translate", "translate_batch", "translate_search", "translation_metadata")
+        names = ["translate", "translate_batch", "translate_search"]
+        names += ["translation_metadata", "translation_score"]
         signatures = {name: getattr(module, name) for name in names}
         signatures["translation_probability"] = probability_of(model.network, model.settings.search)
         tf.saved_model.save(module, scratch, signatures)

@@ -1,81 +1,86 @@
-"""Given sources and translations to the ids that the network would read and write for them."""
+"""Given sources and translations, as bytes, to what the network makes of them."""
 
 import dataclasses
 import string
-from typing import Any, NamedTuple
+from collections.abc import Callable
 
+import numpy as np
 import tensorflow as tf
 
 from gnmt_tf.limits import MAX_IDS, Status
+from gnmt_tf.models.trained import TrainedModel
 from gnmt_tf.pipeline.batch import ended_rows
-from gnmt_tf.pipeline.strings import flat_bytes, substrings
-from gnmt_tf.text.arrays import Slices, count, find, positions, splice
-from gnmt_tf.text.codec import Codec
+from gnmt_tf.search.scoring import score
+from gnmt_tf.text.arrays import Slices, count, find, positions, previous, repeat, splice
 from gnmt_tf.text.lexer import Lexer
 from gnmt_tf.text.parts import is_placeholder
 from gnmt_tf.text.placeholders import SENTENCE_MARK, SLOTS
 from gnmt_tf.text.reader import Reader, Reading
-from gnmt_tf.text.segmenter import Segmenter
+from gnmt_tf.text.segmenter import Match, Segmenter
 from gnmt_tf.text.vocabulary import EOS, FIRST_BYTE, FIRST_LEARNED, PAD, Vocabulary
-from gnmt_tf.text.wordpiece import WordpieceTokenizer
+
+# Random factors for a byte's value and for its place. A span's fingerprint sums their products.
+_BY_VALUE, _BY_PLACE = np.random.default_rng(0).integers(1, 1 << 22, (2, 512), np.int32)
 
 
-class Pairs(NamedTuple):
-    """There is a spare pair at the end. One that has a status is empty."""
-
-    source: tf.Tensor
-    """[pairs, time]"""
-    target: tf.Tensor
-    status: tf.Tensor
-
-
-class PairReader:
+class PairScorer:
     """Both sides go through the text rules, each as one sentence of which nothing is set aside."""
 
-    def __init__(self, codec: Codec) -> None:
-        spelled = (
-            "".join(codec.vocabulary.texts[FIRST_LEARNED:])
-            + string.ascii_letters
-            + string.punctuation
-        )
-        alphabet = "".join(sorted({*codec.profile.alphabet, *spelled}))
-        lexer = Lexer(dataclasses.replace(codec.profile, alphabet=alphabet), {})
+    def __init__(self, model: TrainedModel, tokenizer: Callable[[Vocabulary], Match]) -> None:
+        self._model, codec = model, model.codec
+        learned = "".join(codec.vocabulary.texts[FIRST_LEARNED:])
+        alphabet = {*codec.profile.alphabet, *learned, *string.ascii_letters, *string.punctuation}
+        lexer = Lexer(dataclasses.replace(codec.profile, alphabet="".join(sorted(alphabet))), {})
         self._read = Reader(lexer, whole_rows=True)
-        self._codec = codec
+        vocabularies = filter(None, [codec.source_vocabulary, codec.vocabulary])
+        self._segmenters = [(Segmenter(x), tokenizer(x)) for x in vocabularies]
 
-    def __call__(self, source: tf.Tensor, target: tf.Tensor) -> Pairs:
-        # Row 2i is a source and row 2i + 1 its target. `ended_rows` adds the spare target.
-        texts = tf.concat([tf.reshape(tf.stack([source, target], axis=1), [-1]), [""]], axis=0)
-        text, too_long = ended_rows(*flat_bytes(texts))
+    def __call__(self, text: tf.Tensor, lengths: tf.Tensor) -> dict[str, tf.Tensor]:
+        """The `score` signature's outputs. Row 2i is a source, and row 2i + 1 its translation."""
+        # A spare pair keeps the network's input from being empty. `ended_rows` adds its target.
+        text, too_long = ended_rows(text, tf.concat([lengths, [0]], axis=0))
         reading = self._read(text)
-        clean, codec = _with_shared_spans(reading), self._codec
-        by_target = _by_row(clean, reading, codec.vocabulary, tf.size(texts) + 1)
-        by_source = by_target
-        if codec.source_vocabulary:
-            by_source = _by_row(clean, reading, codec.source_vocabulary, tf.size(texts) + 1)
-        sides = by_source[0::2], by_target[1::2]
+        clean = _with_shared_spans(reading)
+        read = [_by_row(segment(clean, match).ids, reading) for segment, match in self._segmenters]
+        pairs = tf.range(tf.size(lengths) // 2 + 1)
+        sides = [
+            (ids, rows.take(2 * pairs + n)) for n, (ids, rows) in enumerate([read[0], read[-1]])
+        ]
 
         def either(faulty: tf.Tensor) -> tf.Tensor:
-            return tf.reduce_any(tf.reshape(faulty, [-1, 2]), axis=1)
+            return tf.gather(faulty, 2 * pairs) | tf.gather(faulty, 2 * pairs + 1)
 
-        too_long = either(tf.concat([too_long, [False]], 0))
-        too_long |= tf.maximum(*(side.row_lengths() for side in sides)) >= MAX_IDS
+        too_long = either(tf.concat([too_long, [False]], axis=0))
+        too_long |= tf.maximum(*(rows.lengths for _, rows in sides)) >= MAX_IDS
         status = tf.where(too_long, int(Status.TOO_LONG), int(Status.OK))
         status = tf.where(either(reading.invalid), int(Status.INVALID_UTF8), status)
 
-        def padded(ids: tf.RaggedTensor) -> tf.Tensor:
-            ids = tf.ragged.boolean_mask(ids, tf.ones_like(ids) * status[:, None] == 0)
-            return tf.concat([ids, tf.fill([tf.size(status), 1], EOS)], axis=1).to_tensor(PAD)
+        source, target = (_padded(ids, rows, status > 0) for ids, rows in sides)
+        scored = score(self._model.network, self._model.settings.search, source, target)
+        figures = {
+            "log_probability": scored.log_probs,
+            "score": scored.scores,
+            "pieces": sides[1][1].lengths + 1,
+        }
+        outputs = {name: tf.where(status > 0, tf.zeros_like(x), x) for name, x in figures.items()}
+        return {name: x[:-1] for name, x in (outputs | {"status": status}).items()}
 
-        return Pairs(padded(sides[0]), padded(sides[1]), status)
 
-
-def _by_row(clean: tf.Tensor, reading: Reading, vocabulary: Vocabulary, size: tf.Tensor) -> Any:
-    """The ids of each of `size` rows, ragged."""
-    ids, _ = Segmenter(vocabulary)(clean, WordpieceTokenizer(vocabulary))
+def _by_row(ids: tf.Tensor, reading: Reading) -> tuple[tf.Tensor, Slices]:
+    """The ids without sentence marks, and where each row's lie."""
     marks = tf.equal(ids, FIRST_BYTE + SENTENCE_MARK)
-    ids, rows = (tf.gather(x, find(~marks)) for x in (ids, _rows(reading, marks)))
-    return tf.RaggedTensor.from_value_rowids(ids, rows, size, validate=False)
+    pieces, rows = tf.cast(~marks, tf.int32), _rows(reading, marks)
+    lengths = tf.math.unsorted_segment_sum(pieces, rows, tf.size(reading.invalid))
+    return tf.gather(ids, find(~marks)), Slices(tf.cumsum(lengths, exclusive=True), lengths)
+
+
+def _padded(ids: tf.Tensor, rows: Slices, emptied: tf.Tensor) -> tf.Tensor:
+    """[rows, time], each ending with `EOS`."""
+    lengths = tf.where(emptied, 0, rows.lengths)[:, None]
+    columns = tf.range(tf.reduce_max(lengths) + 1)[None]
+    beyond = tf.size(ids) + tf.cast(columns > lengths, tf.int32)
+    places = tf.where(columns < lengths, rows.starts[:, None] + columns, beyond)
+    return tf.gather(tf.concat([ids, [EOS, PAD]], axis=0), places)
 
 
 def _rows(reading: Reading, marks: tf.Tensor) -> tf.Tensor:
@@ -83,27 +88,38 @@ def _rows(reading: Reading, marks: tf.Tensor) -> tf.Tensor:
     return tf.gather(reading.rows, count(marks) - 1)
 
 
+def _fingerprints(pool: tf.Tensor, slices: Slices) -> tf.Tensor:
+    """An int64 for each slice. TFLite has no strings to compare."""
+    values, ends = splice(pool, slices), tf.cumsum(slices.lengths)
+    places = positions(values) - repeat(ends - slices.lengths, slices.lengths)
+    factors = tf.gather(_BY_VALUE, values), tf.gather(_BY_PLACE, places % len(_BY_PLACE))
+    terms = tf.multiply(*(tf.cast(tf.pad(x, [[1, 0]]), tf.int64) for x in factors))
+    sums = tf.cumsum(terms)
+    return tf.gather(sums, ends) - tf.gather(sums, ends - slices.lengths)
+
+
 def _with_shared_spans(reading: Reading) -> tf.Tensor:
     """The clean text as in training: only a span that both sides have gets a placeholder."""
-    clean, spans = reading.clean, Slices(*(x[:-1] for x in reading.spans))
-    places = find(is_placeholder(clean + FIRST_BYTE))
+    clean, spans = reading.clean, reading.spans
+    # The last sentence mark stands for the spare span, so that no array here is empty.
+    places = tf.concat([find(is_placeholder(clean + FIRST_BYTE)), [tf.size(clean) - 1]], axis=0)
     rows = tf.gather(_rows(reading, tf.equal(clean, SENTENCE_MARK)), places)
-    names = [tf.strings.as_string(rows // 2), substrings(reading.verbatim, spans)]
-    distinct, kinds = tf.unique(tf.strings.join(names, " "))
+    names = _fingerprints(reading.verbatim, spans) + tf.cast(rows // 2, tf.int64)
+    distinct, kinds = tf.unique(names)
     first, last = (
         extreme(rows, kinds, tf.size(distinct))
         for extreme in (tf.math.unsorted_segment_min, tf.math.unsorted_segment_max)
     )
-    numbers = count(first < last, exclusive=True)
-    slots = numbers - tf.gather(numbers, tf.searchsorted(first // 2, first // 2))
+    numbers, opens_pair = count(first < last, exclusive=True), first // 2 > previous(first // 2, -1)
+    slots = numbers - tf.gather(numbers, tf.gather(find(opens_pair), count(opens_pair) - 1))
     held, slots = (tf.gather(x, kinds) for x in ((first < last) & (slots < SLOTS), slots))
 
-    def at_spans(x: tf.Tensor, values: tf.Tensor) -> tf.Tensor:
-        return tf.tensor_scatter_nd_update(x, places[:, None], values)
+    def added(to: tf.Tensor, at_spans: tf.Tensor) -> tf.Tensor:
+        real = tf.concat([at_spans[:-1], [0]], axis=0)
+        return to + tf.scatter_nd(places[:, None], real, tf.shape(clean))
 
-    numbered = at_spans(clean, tf.gather(clean, places) + slots)
     # Control bytes inside a span must not pass for placeholders.
-    pool = tf.concat([numbered, tf.maximum(reading.verbatim, ord(" "))], axis=0)
-    starts = at_spans(positions(clean), tf.where(held, places, spans.starts + tf.size(clean)))
-    lengths = at_spans(tf.ones_like(clean), tf.where(held, 1, spans.lengths))
+    pool = tf.concat([added(clean, slots), tf.maximum(reading.verbatim, ord(" "))], axis=0)
+    starts = added(positions(clean), tf.where(held, 0, spans.starts + tf.size(clean) - places))
+    lengths = added(tf.ones_like(clean), tf.where(held, 0, spans.lengths - 1))
     return splice(pool, Slices(starts, lengths))

@@ -8,11 +8,11 @@ from gnmt_tf import signatures
 from gnmt_tf.models.trained import TrainedModel
 from gnmt_tf.models.weights import named_weights
 from gnmt_tf.pipeline.graph import TranslationGraph
-from gnmt_tf.pipeline.pairs import PairReader
-from gnmt_tf.pipeline.strings import StringGraph
+from gnmt_tf.pipeline.pairs import PairScorer
+from gnmt_tf.pipeline.strings import StringGraph, flat_bytes
 from gnmt_tf.search.beam import BeamSearch, Hypotheses, Options
 from gnmt_tf.search.custom import CustomSearch, Request, request_specs
-from gnmt_tf.search.scoring import score
+from gnmt_tf.text.wordpiece import WordpieceTokenizer
 
 Tensors = dict[str, tf.Tensor]
 
@@ -44,7 +44,7 @@ class ServingModule(tf.Module):
     def __init__(self, model: TrainedModel, graph: TranslationGraph) -> None:
         super().__init__()
         self.weights = named_weights(model.network)
-        self._translate, self._codec = StringGraph(graph), model.codec
+        self._translate, self._score = StringGraph(graph), PairScorer(model, WordpieceTokenizer)
         kind = _SequentialSearch if model.settings.model.narrow else BeamSearch
         self._search = kind.of(model.network, model.settings.search, model.codec)
 
@@ -61,17 +61,8 @@ class ServingModule(tf.Module):
     @tf.function(input_signature=[_strings("source"), _strings("target")], autograph=False)
     def score(self, source: tf.Tensor, target: tf.Tensor) -> Tensors:
         """What the model makes of given translations."""
-        pairs = PairReader(self._codec)(source, target)
-        scored = score(self._search.model, self._search.settings, pairs.source, pairs.target)
-        figures = {
-            "log_probability": scored.log_probs,
-            "score": scored.scores,
-            "pieces": tf.math.count_nonzero(pairs.target, axis=1, dtype=tf.int32),
-        }
-        outputs = {
-            name: tf.where(pairs.status > 0, tf.zeros_like(x), x) for name, x in figures.items()
-        }
-        return {name: x[:-1] for name, x in (outputs | {"status": pairs.status}).items()}
+        rows = tf.reshape(tf.stack([source, target], axis=1), [-1])
+        return self._score(*flat_bytes(rows))
 
     def _view(self, view: signatures.View) -> Any:
         specs = [spec for spec in request_specs() if spec.name in view.options]

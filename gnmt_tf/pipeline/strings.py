@@ -17,7 +17,7 @@ class StringGraph:
 
     def __call__(self, text: tf.Tensor, search: Search) -> dict[str, tf.Tensor]:
         batch = translate_batch(self._graph, *flat_bytes(text), self._tokenize, search)
-        texts, scores = substrings(batch.pool, batch.translations), batch.scores
+        texts, scores = _substrings(batch.pool, batch.translations), batch.scores
         best = {"translation": texts[:, 0], "score": scores[:, 0], "status": batch.status}
         if batch.links is None:
             return best
@@ -43,7 +43,7 @@ def flat_bytes(text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     return rows.values, tf.cast(rows.row_lengths(), tf.int32)
 
 
-def substrings(pool: tf.Tensor, slices: Slices) -> tf.Tensor:
+def _substrings(pool: tf.Tensor, slices: Slices) -> tf.Tensor:
     """A string for each slice of some bytes, among which there may be `ROW_END`s."""
     characters = tf.constant([bytes([byte]) for byte in range(256)] + [b"\n"])
     joined = tf.strings.reduce_join(tf.gather(characters, pool))

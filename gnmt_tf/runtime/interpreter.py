@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
-from more_itertools import chunked
+from more_itertools import chunked, interleave
 
 from gnmt_tf import native
 from gnmt_tf.errors import UserError
@@ -41,6 +41,7 @@ class LiteWorker:
         own = self._interpreter.get_signature_list()
         self._batches = "translate_batch" in own
         self.signatures = {DEFAULT, *(SEARCH_VIEWS if "translate_search" in own else ())}
+        self.signatures |= {"score"} if "translation_score" in own else set()
 
     def details(self) -> dict[str, tuple[dict[str, Any], dict[str, Any]]]:
         """LiteRT's description of the inputs and outputs of each of the file's own signatures."""
@@ -50,6 +51,9 @@ class LiteWorker:
 
     def run(self, signature: str, inputs: Columns) -> Columns:
         """As the SavedModel's signature of this name, for one row or more."""
+        if signature == "score":
+            rows = list(interleave(inputs["source"], inputs["target"]))
+            return {k: v.tolist() for k, v in self._call("translation_score", rows).items()}
         texts = inputs["text"]
         if view := SEARCH_VIEWS.get(signature):
             options = {name: [value] * len(texts) for name, value in view.fixed.items()} | inputs

@@ -41,7 +41,8 @@ def run_function(function: Any, inputs: Columns) -> Columns:
 def opening(path: Path) -> Iterator[None]:
     """Turn a failure to load the SavedModel at `path` into a message."""
     try:
-        yield
+        with native.silenced():
+            yield
     except (OSError, ValueError, IndexError, RuntimeError, DecodeError, tf.errors.OpError) as error:
         raise UserError(f"the SavedModel in {path} is missing or damaged") from error
 

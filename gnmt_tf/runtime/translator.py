@@ -111,7 +111,7 @@ class Translator:
         return translations(rows, self._run(signature, inputs))
 
     def score(self, pairs: Iterable[tuple[str | bytes, str | bytes]]) -> list[PairScore]:
-        """Score each (source, translation), in float. A side is a sentence or a phrase."""
+        """Score each (source, translation). A side is a sentence or a phrase."""
         rows = [(_encoded(source), _encoded(target)) for source, target in pairs]
         if not rows:
             return []

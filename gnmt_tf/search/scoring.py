@@ -27,7 +27,10 @@ def score(model: Decoder, settings: SearchSettings, source: tf.Tensor, target: t
     real = tf.cast(tf.not_equal(target, PAD), tf.float32)
 
     def add(sums: Any, t: tf.Tensor, logits: tf.Tensor, attention: tf.Tensor) -> Any:
-        log_probs = tf.gather(tf.nn.log_softmax(logits), target[:, t], batch_dims=1)
+        # Not log_softmax, for which LiteRT has no fast kernel.
+        logits -= tf.reduce_max(logits, axis=1, keepdims=True)
+        total = tf.math.log(tf.reduce_sum(tf.exp(logits), axis=1))
+        log_probs = tf.gather(logits, target[:, t], batch_dims=1) - total
         covered = tf.expand_dims(real[:, t], 1) * tf.squeeze(attention, 1)
         return sums[0] + real[:, t] * log_probs, sums[1] + covered
 
