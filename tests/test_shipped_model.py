@@ -217,8 +217,8 @@ def test_pairs_are_scored_as_the_network_would_read_them(shipped, saved_model):
 
 
 def test_both_files_score_alike_and_alone_as_in_a_batch(shipped, saved_model):
-    swaps = [(21, 12), (12, 21), (21, 112)]
-    pairs = [("I have 12 cats and 21 dogs.", f"J'ai {a} chiens et {b} chats.") for a, b in swaps]
+    swaps = [(12, 21), (21, 12), (12, 121)]
+    pairs = [("I have 12 cats and 21 dogs.", f"J'ai {a} chats et {b} chiens.") for a, b in swaps]
     pairs += [("", ""), ("<b>7</b>", "<b>7</b>"), ("word " * 300, "mot"), *toy.PAIRS[::40]]
     int8, floats = (
         np.array([(one.log_probability, one.pieces, one.status) for one in translator.score(pairs)])

@@ -96,6 +96,9 @@ class Trainer:
             weights.assign(self._variables, arrays)
             self.position = Position(**notes["position"])
         elif base:
+            # The run's own copy, since an upgrade may have replaced the included model.
+            if self._run.best.exists() and not (kept := self._run.best_model()).training["step"]:
+                base = kept
             weights.assign(self._weights, weights.values_of(weights.named_weights(base.network)))
             self.position.quantized = base.quantized
         self._share_position()
