@@ -11,10 +11,7 @@ from more_itertools import divide
 from turns import TURNS, Contest
 
 from gnmt_tf import metrics
-
-
-def _lines(path: Path) -> list[str]:
-    return path.read_text("utf-8").removesuffix("\n").split("\n")
+from gnmt_tf.corpus.references import read_lines
 
 
 def main(
@@ -40,7 +37,7 @@ def main(
     print("| Lines | Engine | One at a time | In bulk | BLEU | Length / reference | Peak MB |")
     print("|---|---|---|---|---|---|---|")
     for label, files in {"short": short, "long": long}.items():
-        pairs = list(zip(*map(_lines, files), strict=True))
+        pairs = list(zip(*map(read_lines, files), strict=True))
         random.Random(0).shuffle(pairs)
         sources, references = map(list, zip(*pairs[:bulk], strict=True))
         single = contest.time([[line] for line in sources[:singles]])

@@ -18,6 +18,7 @@ from processes import Cost, measure, serving
 from turns import Contest
 
 from gnmt_tf import Translator
+from gnmt_tf.corpus.references import read_lines
 from gnmt_tf.folder import ModelFolder
 
 _SINGLES = 200
@@ -70,8 +71,7 @@ def main(
     corpus: Annotated[Path, typer.Argument(help="A large TSV, for `corpus`.")],
 ) -> None:
     """Print a Markdown table. The large input is the whole test set, shuffled."""
-    sides = (path.read_text("utf-8").splitlines() for path in (sources, references))
-    pairs = list(zip(*sides, strict=True))
+    pairs = list(zip(read_lines(sources), read_lines(references), strict=True))
     random.Random(0).shuffle(pairs)
     lines = [source for source, _ in pairs]
     print("| Interface | Start and one line, s | Each further line, ms | Large input, s ", end="")

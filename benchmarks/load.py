@@ -77,6 +77,7 @@ async def _speed(protocols: dict[str, Ask], lines: Rows, translator: Translator)
     print(
         "| Protocol | Lines a request | Clients | Lines a second | Of bulk | Median ms | 99% ms |"
     )
+    print("|---" * 7 + "|")
     for (name, ask), size, clients in itertools.product(protocols.items(), (1, 32), (1, 8, 64)):
         bulk = served = 0.0
         waits, count = [], len(lines) if size > 1 else len(lines) // 3

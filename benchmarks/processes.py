@@ -1,7 +1,6 @@
 """The command in a process of its own."""
 
 import contextlib
-import os
 import re
 import subprocess
 import sys
@@ -9,7 +8,13 @@ import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
-_COMMAND = [sys.executable, "-m", "gnmt_tf"]
+COMMAND = [sys.executable, "-m", "gnmt_tf"]
+_REPORTING = """
+import atexit, sys
+from gnmt_tf.cli.main import main
+atexit.register(lambda: sys.stderr.write(open("/proc/self/status").read()))
+main()
+"""
 
 
 class Cost(NamedTuple):
@@ -29,20 +34,23 @@ class Server(NamedTuple):
 
 def measure(*arguments: object) -> Cost:
     """Run the command, and discard what it prints."""
-    command, began = [*_COMMAND, *map(str, arguments)], time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
-        messages = process.stderr.read().decode()
-        *_, usage = os.wait4(process.pid, 0)
+    command, began = [sys.executable, "-c", _REPORTING, *map(str, arguments)], time.perf_counter()
+    said = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
     # Not the exit code, which is also 1 if a single line has a status.
-    if re.search("^(gnmt-tf:|Traceback)", messages, re.MULTILINE):
-        raise RuntimeError(messages)
-    return Cost(time.perf_counter() - began, usage.ru_maxrss / 1024)
+    if re.search("^(gnmt-tf:|Traceback)", said.stderr, re.MULTILINE):
+        raise RuntimeError(said.stderr)
+    return Cost(time.perf_counter() - began, peak_megabytes(said.stderr))
+
+
+def peak_megabytes(status: str) -> float:
+    """From a process's /proc/self/status. getrusage's figure would be at least its parent's."""
+    return int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) / 1024
 
 
 @contextlib.contextmanager
 def serving() -> Iterator[Server]:
     """`gnmt-tf serve` with its defaults, on free ports."""
-    command = [*_COMMAND, "serve", "--port", "0", "--rest-port", "0"]
+    command = [*COMMAND, "serve", "--port", "0", "--rest-port", "0"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:
             yield Server(server.pid, *re.findall(r"127[\d.:]+", server.stderr.readline()))

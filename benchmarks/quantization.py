@@ -43,13 +43,13 @@ def _log_perplexity(folder: ModelFolder, runtime: str, pairs: list[tuple[str, st
     from gnmt_tf.text.codec import Codec
     from gnmt_tf.text.wordpiece import WordpieceTokenizer
 
-    tokenizer, score = (
-        WordpieceTokenizer(Codec.read(folder.extras).vocabulary),
-        _scorer(folder, runtime),
-    )
+    codec, score = Codec.read(folder.extras), _scorer(folder, runtime)
+    tokenizers = list(map(WordpieceTokenizer, (codec.source, codec.vocabulary)))
     total = pieces = 0
     for batch in chunked(sorted(pairs, key=lambda pair: len(pair[1])), 64):
-        sides = [tokenizer.pad(list(map(clean, side))).numpy() for side in zip(*batch, strict=True)]
+        sides = [
+            t.pad(list(map(clean, x))).numpy() for t, *x in zip(tokenizers, *batch, strict=True)
+        ]
         sides = [ids[:, :MAX_IDS] for ids in sides]
         longest = max(ids.shape[1] for ids in sides)
         width = MAX_IDS if runtime == "savedmodel" else 1 << (longest - 1).bit_length()

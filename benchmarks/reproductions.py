@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from processes import COMMAND
 
 from gnmt_tf import Translator, metrics
 from gnmt_tf.corpus.references import ReferenceSet
@@ -20,7 +21,6 @@ from gnmt_tf.workflows.export import export
 from gnmt_tf.workflows.plot_results import by_length
 from gnmt_tf.workflows.tune import tune
 
-_COMMAND = [sys.executable, "-m", "gnmt_tf"]
 _PARTS = ("test_2016_flickr", "val")
 
 # A narrower `small`, in float, with an exact search and no augmentation.
@@ -53,7 +53,7 @@ def _train(data: Path, run: Path) -> None:
     command = ["train", data / "train.en.gz", data / "train.de.gz", "-o", run]
     command += ["--dev", data / "val.en.gz", "--dev", data / "val.de.gz"]
     command += [f"--set={key}={value}" for key, value in (BASE | RUNS[run.name]).items()]
-    subprocess.run([*_COMMAND, *command], check=True, stdout=sys.stderr)
+    subprocess.run([*COMMAND, *command], check=True, stdout=sys.stderr)
 
 
 def _compare(title: str, test: list[Path], systems: dict[str, Translator]) -> None:

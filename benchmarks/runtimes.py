@@ -7,10 +7,12 @@ import engines
 import typer
 from turns import Contest
 
+from gnmt_tf.corpus.references import read_lines
+
 
 def main(model: str, text: Path, lines: int = 20) -> None:
     """Print the mean time and output length over lines taken evenly from `text`."""
-    every = text.read_text("utf-8").splitlines()
+    every = read_lines(text)
     calls = [[line] for line in every[:: max(len(every) // lines, 1)][:lines]]
     makers = {name: partial(engines.ours, model, name) for name in ("savedmodel", "litert")}
     contest = Contest(makers, calls[:2])

@@ -5,7 +5,6 @@ Each lives in its own process, which gives its peak memory and keeps their threa
 
 import dataclasses
 import multiprocessing
-import re
 import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -13,6 +12,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from more_itertools import divide
+from processes import peak_megabytes
 
 TURNS = 5
 _function: Callable[[Any], Any]
@@ -70,5 +70,4 @@ def _timed(calls: list[Any]) -> tuple[float, list[Any]]:
 
 
 def _peak_megabytes() -> float:
-    # Not getrusage, whose figure is at least the parent's.
-    return int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
+    return peak_megabytes(Path("/proc/self/status").read_text())

@@ -35,6 +35,6 @@ def publish(path: Path) -> Iterator[Path]:
             staged = Path(scratch) / path.name
             yield staged
             for written in filter(Path.is_file, [staged, *staged.rglob("*")]):
-                with written.open("rb+") as file:
+                with written.open("rb") as file:
                     os.fsync(file.fileno())
             staged.replace(path)

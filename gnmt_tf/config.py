@@ -43,13 +43,13 @@ class TextSettings:
     source_vocabulary_size: Annotated[int, Field(ge=0, le=MAX_VOCABULARY)] = 0
     """Gives the source language a vocabulary of its own; with 0, both share one."""
     max_pieces: Annotated[int, Field(ge=16, lt=MAX_IDS)] = 100
-    """The longest sentence, in pieces. Training drops longer ones; translation splits them."""
+    """The longest sentence, in pieces. Training drops pairs with a longer side."""
     augment: bool = True
     """Rewrite a share of the training pairs to teach placeholders and the copying of names."""
     variants: Annotated[int, Field(ge=1, le=32)] = 1
     """With `augment`, epochs take turns among this many copies of the corpus, each rewritten."""
     piece_dropout: Fraction = 0.0
-    """In each variant but the first, this share of the longer source wordpieces is cut in two."""
+    """With `wordpiece`, `variants` after the first cut this share of long source pieces in two."""
 
     @property
     def can_shortlist(self) -> bool:

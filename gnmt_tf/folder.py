@@ -12,6 +12,7 @@
 import dataclasses
 import json
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
 
@@ -100,6 +101,11 @@ class ModelFolder:
     def metadata(self) -> dict[str, Any]:
         """The languages, settings and glossary."""
         return read_versioned(self.metadata_file, *_METADATA)
+
+
+def languages_of(metadata: Mapping[str, Any]) -> tuple[str, str] | None:
+    """The source's and the target's, if the model knows them."""
+    return tuple(metadata["languages"] or ()) or None
 
 
 def versions(parent: Path) -> list[Path]:

@@ -67,7 +67,7 @@ def _bleu(references: References, language: str | None) -> BLEU:
     if language is None:
         text = "".join(_streams(references)[0])
         language = "zh" if 3 * len(_HAN.findall(text)) > len(text) else ""
-    return BLEU(tokenize=_TOKENISERS.get(re.split("[-_]", language.lower())[0], "13a"), force=True)
+    return BLEU(tokenize=_TOKENISERS.get(language, "13a"), force=True)
 
 
 def _score(metric: BLEU | CHRF, hypotheses: Sequence[str], references: References) -> Score:

@@ -19,7 +19,7 @@ def main(folder: Path, prefix: str) -> None:
     teacher = ctranslate2.Translator(
         str(folder), compute_type="int8", inter_threads=os.cpu_count(), intra_threads=1
     )
-    for lines in chunked(map(str.strip, sys.stdin), 2048):
+    for lines in chunked((" ".join(line.split()) for line in sys.stdin), 2048):
         sources = [[*pieces.encode(prefix + line, out_type=str), "</s>"] for line in lines]
         results = teacher.translate_batch(
             sources, max_batch_size=64, beam_size=4, length_penalty=0.6

@@ -64,6 +64,12 @@ def test_the_bootstrap_tells_a_real_difference_from_none(corpus, tmp_path, shipp
     assert p["far"] < 0.01 < 0.05 < p["near"] < p["same"] == 1
 
 
+def test_a_language_named_in_words_gets_its_tokeniser(tmp_path):
+    corpus = toy.write(tmp_path / "a.tsv", [("Hello.", "你好，我的朋友。")])
+    (ours := tmp_path / "ours.txt").write_text("你好，我的朋友们。\n", "utf-8")
+    assert "tok:zh" in evaluate(corpus, ours, languages=("English", "Chinese")).bleu.signature
+
+
 def test_score_gives_each_pairs_figures_and_the_perplexity(tmp_path):
     pairs = [(DOOR, PORTE), ("the red car", "la voiture rouge"), ("the red car", "le pain")]
     rows = lines(tmp_path / "a.tsv", [*map("\t".join, pairs * 2), "one column"])

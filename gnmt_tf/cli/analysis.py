@@ -42,7 +42,7 @@ def evaluate(
     if translations and (model or beam):
         raise UserError("--translations takes the place of -m and --beam")
     ours = translations or Translator.load(model, runtime=runtime, timeout=timeout, ca_file=ca_file)
-    other = options.system(against, timeout=timeout, ca_file=ca_file) if against else None
+    other = options.system(against, runtime, timeout=timeout, ca_file=ca_file) if against else None
     result = evaluate(
         files, ours, languages=langs, beam=beam, references=reference or (), against=other
     )

@@ -73,10 +73,11 @@ def one(models: list[str] | None) -> str | None:
     return models[0] if models else None
 
 
-def system(name: str, **remote: Any) -> Translator | str:
+def system(name: str, runtime: Runtime = Runtime.AUTO, **remote: Any) -> Translator | str:
     """`--against`'s value."""
-    is_model = Path(name).is_dir() or name.lower().startswith(("grpc://", "grpcs://"))
-    return Translator.load(name, **remote) if is_model else name
+    if name.lower().startswith(("grpc://", "grpcs://")):
+        return Translator.load(name, **remote)
+    return Translator.load(name, runtime=runtime) if Path(name).is_dir() else name
 
 
 def parse_assignments(assignments: list[str] | None) -> dict[str, str]:

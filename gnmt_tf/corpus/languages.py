@@ -33,6 +33,11 @@ def recognise(label: str) -> str | None:
     return _codes().get(match[1]) if match else None
 
 
+def target_code(languages: Languages | None) -> str | None:
+    """Of the second language, if it is a known one."""
+    return recognise(languages[1]) if languages else None
+
+
 def same(a: str, b: str) -> bool:
     """Whether two labels name one language, regions aside."""
     return (recognise(a) or a.casefold()) == (recognise(b) or b.casefold())

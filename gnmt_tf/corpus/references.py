@@ -5,7 +5,7 @@ import itertools
 import os
 
 from gnmt_tf.corpus.files import open_file
-from gnmt_tf.corpus.languages import Languages
+from gnmt_tf.corpus.languages import Languages, target_code
 from gnmt_tf.corpus.reader import Corpus, naming_damage
 from gnmt_tf.errors import UserError
 from gnmt_tf.locations import Location, Locations, listed
@@ -34,7 +34,7 @@ class ReferenceSet:
         pairs = list(itertools.compress(rows, self._usable))
         if not pairs:
             raise UserError("the test set has no pairs")
-        self.language = reader.languages[1] if reader.languages else None
+        self.language = target_code(reader.languages)
         self.skipped = len(rows) - len(pairs)
         self.sources = [row.source for row in pairs]
         files = map(self.lines, listed(references))

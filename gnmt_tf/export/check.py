@@ -38,13 +38,18 @@ def check(folder: ModelFolder, module: ServingModule, texts: list[bytes]) -> Non
         ("fixed-point model", XlaEngine(folder).run(DEFAULT, few), _INT8_TOLERANCE),
     ]
     for name, outputs, tolerance in trials:
-        scores = np.array(outputs["score"])
-        wanted = expected[-len(scores) :]
-        error = np.median(np.abs(scores - wanted) / (1 + np.abs(wanted)))
-        if not error <= tolerance:
-            raise UserError(f"export failed: the {name}'s scores are {error:.0%} off the model's")
+        _compare(name, outputs["score"], expected[-len(outputs["score"]) :], tolerance)
         if outputs["translation"][-1].decode().count(_SPAN) != 1:
             raise UserError(f"export failed: the {name} does not keep protected text")
+    pairs = {"source": texts, "target": trials[0][1]["translation"]}
+    forced = module.score(*map(tf.constant, pairs.values()))["score"].numpy()
+    _compare(".tflite", lite.run("score", pairs)["score"], forced, _INT8_TOLERANCE)
+
+
+def _compare(name: str, scores: list[float], wanted: np.ndarray, tolerance: float) -> None:
+    error = np.median(np.abs(scores - wanted) / (1 + np.abs(wanted)))
+    if not error <= tolerance:
+        raise UserError(f"export failed: the {name}'s scores are {error:.0%} off the model's")
 
 
 def probes(codec: Codec) -> list[bytes]:

@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from gnmt_tf.config import Settings
 from gnmt_tf.errors import UserError
-from gnmt_tf.folder import ModelFolder
+from gnmt_tf.folder import ModelFolder, languages_of
 from gnmt_tf.models import weights
 from gnmt_tf.models.architectures import build
 from gnmt_tf.models.ensemble import Ensemble
@@ -46,7 +46,7 @@ class TrainedModel:
             members = [build(shape, *codec.sizes) for shape in shapes or [settings.model]]
             network = Ensemble(members) if shapes else members[0]
         weights.assign(weights.named_weights(network), values)
-        languages = tuple(metadata["languages"]) if metadata["languages"] else None
+        languages = languages_of(metadata)
         return cls(network, codec, settings, languages, metadata["glossary"], metadata["training"])
 
     @classmethod

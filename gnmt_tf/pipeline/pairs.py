@@ -8,12 +8,13 @@ import numpy as np
 import tensorflow as tf
 
 from gnmt_tf.limits import MAX_IDS, Status
+from gnmt_tf.models.network import lengths_of
 from gnmt_tf.models.trained import TrainedModel
 from gnmt_tf.pipeline.batch import ended_rows
 from gnmt_tf.search.scoring import score
 from gnmt_tf.text.arrays import Slices, count, find, positions, previous, repeat, splice
 from gnmt_tf.text.lexer import Lexer
-from gnmt_tf.text.parts import is_placeholder
+from gnmt_tf.text.parts import is_placeholder, padded
 from gnmt_tf.text.placeholders import SENTENCE_MARK, SLOTS
 from gnmt_tf.text.reader import Reader, Reading
 from gnmt_tf.text.segmenter import Match, Segmenter
@@ -37,6 +38,18 @@ class PairScorer:
 
     def __call__(self, text: tf.Tensor, lengths: tf.Tensor) -> dict[str, tf.Tensor]:
         """The `score` signature's outputs. Row 2i is a source, and row 2i + 1 its translation."""
+        source, target, status = self.read(text, lengths)
+        scored = score(self._model.network, self._model.settings.search, source, target)
+        figures = {
+            "log_probability": scored.log_probs,
+            "score": scored.scores,
+            "pieces": lengths_of(target),
+        }
+        outputs = {name: tf.where(status > 0, tf.zeros_like(x), x) for name, x in figures.items()}
+        return {name: x[:-1] for name, x in (outputs | {"status": status}).items()}
+
+    def read(self, text: tf.Tensor, lengths: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+        """The padded ids of both sides, and each pair's status. A pair that has one is empty."""
         # A spare pair keeps the network's input from being empty. `ended_rows` adds its target.
         text, too_long = ended_rows(text, tf.concat([lengths, [0]], axis=0))
         reading = self._read(text)
@@ -55,32 +68,20 @@ class PairScorer:
         status = tf.where(too_long, int(Status.TOO_LONG), int(Status.OK))
         status = tf.where(either(reading.invalid), int(Status.INVALID_UTF8), status)
 
-        source, target = (_padded(ids, rows, status > 0) for ids, rows in sides)
-        scored = score(self._model.network, self._model.settings.search, source, target)
-        figures = {
-            "log_probability": scored.log_probs,
-            "score": scored.scores,
-            "pieces": sides[1][1].lengths + 1,
-        }
-        outputs = {name: tf.where(status > 0, tf.zeros_like(x), x) for name, x in figures.items()}
-        return {name: x[:-1] for name, x in (outputs | {"status": status}).items()}
+        source, target = (
+            padded(ids, Slices(rows.starts, tf.where(status > 0, 0, rows.lengths)), EOS)
+            for ids, rows in sides
+        )
+        return source, target, status
 
 
 def _by_row(ids: tf.Tensor, reading: Reading) -> tuple[tf.Tensor, Slices]:
-    """The ids without sentence marks, and where each row's lie."""
+    """The ids without sentence marks, then a spare one; and where each row's lie."""
     marks = tf.equal(ids, FIRST_BYTE + SENTENCE_MARK)
     pieces, rows = tf.cast(~marks, tf.int32), _rows(reading, marks)
     lengths = tf.math.unsorted_segment_sum(pieces, rows, tf.size(reading.invalid))
-    return tf.gather(ids, find(~marks)), Slices(tf.cumsum(lengths, exclusive=True), lengths)
-
-
-def _padded(ids: tf.Tensor, rows: Slices, emptied: tf.Tensor) -> tf.Tensor:
-    """[rows, time], each ending with `EOS`."""
-    lengths = tf.where(emptied, 0, rows.lengths)[:, None]
-    columns = tf.range(tf.reduce_max(lengths) + 1)[None]
-    beyond = tf.size(ids) + tf.cast(columns > lengths, tf.int32)
-    places = tf.where(columns < lengths, rows.starts[:, None] + columns, beyond)
-    return tf.gather(tf.concat([ids, [EOS, PAD]], axis=0), places)
+    ids = tf.concat([tf.gather(ids, find(~marks)), [PAD]], axis=0)
+    return ids, Slices(tf.cumsum(lengths, exclusive=True), lengths)
 
 
 def _rows(reading: Reading, marks: tf.Tensor) -> tf.Tensor:

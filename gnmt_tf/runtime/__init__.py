@@ -1,1 +1,1 @@
-"""`Translator` and the engines under it. Only the SavedModel engine imports TensorFlow."""
+"""`Translator` and the engines under it. The LiteRT and gRPC ones import no TensorFlow."""

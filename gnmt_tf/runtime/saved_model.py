@@ -17,14 +17,14 @@ from gnmt_tf.folder import ModelFolder
 from gnmt_tf.limits import NARROW_UNITS
 from gnmt_tf.signatures import CALL_BYTES, Columns, joined, row_sizes, split
 
-_CALL_BYTES = 1 << 16
+_GRAPH_BYTES = 1 << 16
 _INLINE_BYTES = 500
 """Less text than this is quicker in the calling thread than in the session's own."""
 
 
 def _calls(inputs: Columns) -> list[Columns]:
     """The rows in groups that bound a graph's memory. No rows need no call."""
-    return split(inputs, _CALL_BYTES)
+    return split(inputs, _GRAPH_BYTES)
 
 
 def run_function(function: Any, inputs: Columns) -> Columns:

@@ -5,7 +5,7 @@ from typing import Self
 
 from gnmt_tf import native
 from gnmt_tf.errors import UserError
-from gnmt_tf.folder import ModelFolder
+from gnmt_tf.folder import ModelFolder, languages_of
 from gnmt_tf.limits import MAX_BEAM, MAX_PENALTY, MAX_ROW_BYTES
 from gnmt_tf.locations import Location, Locations, listed
 from gnmt_tf.runtime.local import LocalModel, Runtime
@@ -27,7 +27,7 @@ class Translator:
         self._run, self.folder = run, folder
         metadata = folder.metadata() if folder else {"settings": {}, "languages": None}
         self._own = SEARCH_DEFAULTS | metadata["settings"]
-        self.languages: tuple[str, str] | None = tuple(metadata["languages"] or ()) or None
+        self.languages = languages_of(metadata)
         """None if the model does not know them, or is on a server."""
 
     @classmethod

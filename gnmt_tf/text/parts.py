@@ -7,7 +7,7 @@ import regex
 import tensorflow as tf
 
 from gnmt_tf.text import placeholders
-from gnmt_tf.text.arrays import count, find, previous
+from gnmt_tf.text.arrays import Slices, count, find, previous
 from gnmt_tf.text.vocabulary import EOS, FIRST_BYTE, PAD, Vocabulary
 
 _MARK_ID = FIRST_BYTE + placeholders.SENTENCE_MARK
@@ -35,10 +35,15 @@ class Parts(NamedTuple):
 
     def arrange(self, values: tf.Tensor, chosen: tf.Tensor, end: int) -> tf.Tensor:
         """A value for each of `ids`, laid out as `source` is: each part's, `end`, then `PAD`."""
-        starts, lengths = (tf.gather(x, chosen)[:, None] for x in (self.starts, self.lengths))
-        columns = tf.range(tf.reduce_max(lengths) + 1)[None]
-        values = tf.gather(values, starts + tf.minimum(columns, lengths))
-        return tf.where(columns < lengths, values, tf.where(tf.equal(columns, lengths), end, PAD))
+        return padded(values, Slices(self.starts, self.lengths).take(chosen), end)
+
+
+def padded(values: tf.Tensor, rows: Slices, end: int) -> tf.Tensor:
+    """[rows, time]: each slice of `values`, then `end`, then `PAD`. No slice has the last value."""
+    starts, lengths = (x[:, None] for x in rows)
+    columns = tf.range(tf.reduce_max(lengths) + 1)[None]
+    values = tf.gather(values, starts + tf.minimum(columns, lengths))
+    return tf.where(columns < lengths, values, tf.where(tf.equal(columns, lengths), end, PAD))
 
 
 def is_placeholder(ids: tf.Tensor) -> tf.Tensor:

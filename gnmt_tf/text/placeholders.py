@@ -10,7 +10,7 @@ SENTENCE_MARK = 1
 """The byte in front of each clean sentence, and after the last."""
 
 SLOTS = 8
-"""How many spans of one kind a sentence can hold."""
+"""How many spans a sentence can hold."""
 
 FIRST = 0x08
 END = 0x20
@@ -27,5 +27,5 @@ class Kind(enum.IntEnum):
 
 
 def placeholder(kind: Kind, slot: int) -> str:
-    """The symbol for span number `slot` of its kind."""
+    """The symbol of this kind for span number `slot` of a sentence."""
     return chr(FIRST + kind * SLOTS + slot)

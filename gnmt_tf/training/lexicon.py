@@ -26,9 +26,10 @@ class Link(NamedTuple):
 class Lexicon:
     """Each source word's best partner by the Dice coefficient, where that is high."""
 
-    def __init__(self, pairs: Sequence[tuple[str, str]], vocabulary: Vocabulary) -> None:
+    def __init__(self, pairs: Sequence[tuple[str, str]], *vocabularies: Vocabulary) -> None:
         # Where a script has no spaces, the vocabulary's pieces stand in for words.
-        unspaced = [p for p in vocabulary.texts if regex.fullmatch(f"[{UNSPACED}]+", p)]
+        pieces = dict.fromkeys(text for one in vocabularies for text in one.texts)
+        unspaced = [p for p in pieces if regex.fullmatch(f"[{UNSPACED}]+", p)]
         self._word = regex.compile(
             rf"{SPACED_LETTER}+|[0-9]+|\L<unspaced>", regex.VERSION1, unspaced=unspaced or ["0"]
         )

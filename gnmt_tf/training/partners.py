@@ -2,7 +2,7 @@
 
 import numpy as np
 import scipy.sparse
-from more_itertools import interleave_longest
+from more_itertools import interleave_longest, sliced
 
 from gnmt_tf.text.codec import ALWAYS_LISTED, Partners
 from gnmt_tf.text.vocabulary import PAD
@@ -23,10 +23,8 @@ def learn_partners(dataset: Dataset, size: int, base: Partners | None = None) ->
     pairs = np.arange(len(dataset))[:: -(-len(dataset) // _SAMPLE_PAIRS)]
     together = scipy.sparse.csr_array((size, size), dtype=np.float32)
     seen, counts = np.zeros(size), np.zeros(size)
-    for start in range(0, len(pairs), _CHUNK_PAIRS):
-        sources, targets = (
-            _holds(ids, size) for ids in dataset.batch(pairs[start:][:_CHUNK_PAIRS])
-        )
+    for chunk in sliced(pairs, _CHUNK_PAIRS):
+        sources, targets = (_holds(ids, size) for ids in dataset.batch(chunk))
         together += sources.T @ targets
         seen += sources.sum(axis=0)
         counts += targets.sum(axis=0)

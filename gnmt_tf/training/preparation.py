@@ -63,7 +63,7 @@ def prepare(
     both = f"{len(source)} and {len(vocabulary)}" if separate else len(vocabulary)
     log.info("%s a vocabulary of %s pieces", "kept" if base else "learned", both)
     text, most = settings.text, settings.text.max_pieces
-    lexicon = Lexicon(sample, vocabulary) if text.augment else None
+    lexicon = Lexicon(sample, source, vocabulary) if text.augment else None
     rate = text.piece_dropout * (text.segmenter == "wordpiece")
 
     def write(variant: int, place: Path) -> tuple[int, int]:

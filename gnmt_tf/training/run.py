@@ -31,7 +31,7 @@ _FREE = ("minutes", "steps", "epochs", "patience", "accumulate", "precision", "x
 _LOCK = "run.lock"
 _REVISED_SINCE_FORMAT_1 = (
     *("clip", "initial_clip", "logit_clip", "embedding_scale", "dropout_epochs", "quantize"),
-    *("sgd_after", "halvings", "shortlist", "threshold"),
+    *("sgd_after", "halvings", "shortlist", "threshold", "variants", "piece_dropout"),
 )
 """Format 1 did not store its preset, of which these values have since changed."""
 

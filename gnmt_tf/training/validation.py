@@ -6,6 +6,7 @@ import tensorflow as tf
 from more_itertools import chunked
 
 from gnmt_tf import metrics
+from gnmt_tf.corpus.languages import target_code
 from gnmt_tf.models.trained import TrainedModel
 from gnmt_tf.search.beam import BeamSearch
 from gnmt_tf.text.typography import clean
@@ -19,7 +20,7 @@ class Validator:
 
     def __init__(self, model: TrainedModel, dev: Sequence[tuple[str, str]]) -> None:
         self._vocabulary = model.codec.vocabulary
-        self._language = model.languages[1] if model.languages else None
+        self._language = target_code(model.languages)
         self.dev = dev = sorted(dev, key=lambda pair: len(pair[0]))
         tokenizer = WordpieceTokenizer(model.codec.source)
         sources = chunked((clean(source) for source, _ in dev), _BATCH)

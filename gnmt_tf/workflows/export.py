@@ -10,6 +10,7 @@ from gnmt_tf.config import SearchSettings, Settings
 from gnmt_tf.corpus.glossary import read_glossary
 from gnmt_tf.errors import UserError
 from gnmt_tf.folder import ModelFolder
+from gnmt_tf.limits import MAX_PENALTY
 from gnmt_tf.locations import Location, Locations, listed
 from gnmt_tf.workflows.start import load_model
 
@@ -27,7 +28,9 @@ def export(
     ensemble. `glossary` replaces the one that it has. `settings` overrides search settings.
     """
     settings = settings or {}
-    Settings().override(settings)
+    search = Settings().override(settings).search
+    if max(search.alpha, search.beta) > MAX_PENALTY:
+        raise UserError(f"alpha and beta must be at most {MAX_PENALTY:g}")
     searchable = [field.name for field in dataclasses.fields(SearchSettings)]
     if fixed := settings.keys() - searchable:
         raise UserError(f"{min(fixed)} is fixed by training; export takes {', '.join(searchable)}")

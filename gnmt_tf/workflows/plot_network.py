@@ -14,7 +14,8 @@ from gnmt_tf.limits import MAX_IDS, Status
 from gnmt_tf.locations import Location
 from gnmt_tf.models.network import Network
 from gnmt_tf.models.trained import TrainedModel
-from gnmt_tf.pipeline.pairs import PairReader
+from gnmt_tf.pipeline.pairs import PairScorer
+from gnmt_tf.pipeline.strings import flat_bytes
 from gnmt_tf.reports import plots
 from gnmt_tf.runtime.translator import Translator
 from gnmt_tf.search.scoring import attention_of
@@ -35,8 +36,8 @@ def attention(text: str, model: Location | None = None, *, target: str | None = 
     if not trained.network.attends:
         raise UserError(f"{trained.settings.model.architecture} has no attention")
     target = target or Translator.load(folder.path).translate([text])[0].text
-    sides = (tf.constant([side.encode(errors="surrogatepass")]) for side in (text, target))
-    source, written, status = (x[:1] for x in PairReader(trained.codec)(*sides))
+    sides = flat_bytes(tf.constant([x.encode(errors="surrogatepass") for x in (text, target)]))
+    source, written, status = (x[:1] for x in PairScorer(trained, WordpieceTokenizer).read(*sides))
     if status:
         raise UserError(f"the text is {Status(int(status[0]))}: give one sentence")
     rows = plots.Axis("translation", list(map(trained.codec.vocabulary.name, written.numpy()[0])))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from gnmt_tf import checkpoints
 from gnmt_tf.config import Settings
 from gnmt_tf.errors import UserError
-from gnmt_tf.folder import RUN_BEST, ModelFolder
+from gnmt_tf.folder import RUN_BEST, ModelFolder, languages_of
 from gnmt_tf.locations import Location
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ class Start:
             if recipe.samples and metadata["training"].get("quantized"):
                 recipe = dataclasses.replace(recipe, quantize=1.0)
             self.settings = dataclasses.replace(own, training=recipe)
-            self.languages = tuple(metadata["languages"] or ()) or None
+            self.languages = languages_of(metadata)
 
     def _metadata(self) -> dict[str, Any]:
         if self._source is not None and (best := Path(self._source, RUN_BEST)).exists():

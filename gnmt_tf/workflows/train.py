@@ -101,10 +101,24 @@ def refine(
     run: Location,
     *,
     model: Location | None = None,
-    **options: Any,
+    dev: Locations = (),
+    languages: Languages | None = None,
+    minutes: float | None = None,
+    settings: Mapping[str, Any] | None = None,
+    strategy: str = "auto",
 ) -> ModelFolder | None:
-    """`train` on the mixed objective, from `model` or the included one, with the same options."""
-    return train(corpus, run, base=model or INCLUDED, preset="refine", **options)
+    """`train` on the mixed objective, from `model` or the included one."""
+    return train(
+        corpus,
+        run,
+        base=model or INCLUDED,
+        preset="refine",
+        dev=dev,
+        languages=languages,
+        minutes=minutes,
+        settings=settings,
+        strategy=strategy,
+    )
 
 
 def _exported(run: "Run") -> ModelFolder:
