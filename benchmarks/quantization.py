@@ -47,10 +47,8 @@ def _log_perplexity(folder: ModelFolder, runtime: str, pairs: list[tuple[str, st
     tokenizers = list(map(WordpieceTokenizer, (codec.source, codec.vocabulary)))
     total = pieces = 0
     for batch in chunked(sorted(pairs, key=lambda pair: len(pair[1])), 64):
-        sides = [
-            t.pad(list(map(clean, x))).numpy() for t, *x in zip(tokenizers, *batch, strict=True)
-        ]
-        sides = [ids[:, :MAX_IDS] for ids in sides]
+        sides = [t.pad(list(map(clean, x))) for t, *x in zip(tokenizers, *batch, strict=True)]
+        sides = [ids.numpy()[:, :MAX_IDS] for ids in sides]
         longest = max(ids.shape[1] for ids in sides)
         width = MAX_IDS if runtime == "savedmodel" else 1 << (longest - 1).bit_length()
         source, target = (np.pad(ids, [(0, 0), (0, width - ids.shape[1])]) for ids in sides)

@@ -4,11 +4,15 @@ import errno
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 STAGING_PREFIX = ".staging-"
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+class _NoRoomError(OSError):
+    pass
 
 
 @contextmanager
@@ -16,10 +20,12 @@ def writing(path: Path) -> Iterator[None]:
     """Meanwhile, a lack of room is an `OSError` that names `path`, whichever library meets it."""
     try:
         yield
+    except _NoRoomError:
+        raise
     except Exception as error:
         for code in _NO_ROOM:
             if os.strerror(code) in str(error):
-                raise OSError(code, os.strerror(code), str(path)) from error
+                raise _NoRoomError(code, os.strerror(code), str(path)) from error
         raise
 
 
@@ -29,12 +35,28 @@ def publish(path: Path) -> Iterator[Path]:
 
     If the block raises, or the process dies, whatever was at `path` is untouched.
     """
-    with writing(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=STAGING_PREFIX, dir=path.parent) as scratch:
-            staged = Path(scratch) / path.name
-            yield staged
-            for written in filter(Path.is_file, [staged, *staged.rglob("*")]):
-                with written.open("rb") as file:
-                    os.fsync(file.fileno())
-            staged.replace(path)
+    with (
+        writing(path),
+        _made(path.parent),
+        tempfile.TemporaryDirectory(prefix=STAGING_PREFIX, dir=path.parent) as scratch,
+    ):
+        staged = Path(scratch) / path.name
+        yield staged
+        for written in filter(Path.is_file, [staged, *staged.rglob("*")]):
+            with written.open("rb") as file:
+                os.fsync(file.fileno())
+        staged.replace(path)
+
+
+@contextmanager
+def _made(folder: Path) -> Iterator[None]:
+    """The folders that this has to make are removed again if the block raises."""
+    missing = [one for one in (folder, *folder.parents) if not one.exists()]
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        yield
+    except BaseException:
+        with suppress(OSError):
+            for one in missing:
+                one.rmdir()
+        raise

@@ -1,7 +1,6 @@
 """Checkpoints: one .npz file each, replaced atomically."""
 
 import json
-import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gnmt_tf import atomic
-from gnmt_tf.errors import UserError
+from gnmt_tf.errors import reading
 
 _NOTES = "notes.json"
 
@@ -31,10 +30,7 @@ def save(path: Path, variables: Mapping[str, Any], notes: Mapping[str, Any]) -> 
 
 def load(path: Path) -> Checkpoint:
     """Read what `save` wrote."""
-    try:
-        with np.load(path) as stored:
-            arrays = dict(stored)
+    with reading(path), np.load(path) as stored:
+        arrays = dict(stored)
         notes = json.loads(str(arrays.pop(_NOTES)))
-    except (ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
-        raise UserError(f"{path} is damaged") from error
     return Checkpoint(arrays, notes)

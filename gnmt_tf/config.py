@@ -117,6 +117,15 @@ class ModelSettings:
         """Of the embeddings, and of the softmax's input."""
         return self.embedding_units or self.units
 
+    def get_config(self) -> dict[str, Any]:
+        """For Keras, which stores a network's arguments."""
+        return dataclasses.asdict(self)
+
+    @classmethod
+    def from_config(cls, config: Mapping[str, Any]) -> Self:
+        """The way back."""
+        return cls(**config)
+
     @model_validator(mode="after")
     def _check_widths(self) -> Self:
         if self.embedding_units and self.architecture != "rnn-encdec":

@@ -3,23 +3,26 @@
 1/saved_model.pb, variables/      the graph, and the float weights under their names
 1/assets.extra/model.tflite       the int8 model
 1/assets.extra/fixed_point/       the int8 and int16 model for XLA, from ids to ids
-1/assets.extra/gnmt.json          format version, languages, settings, glossary
+1/assets.extra/gnmt.json          format version, languages, settings, glossary, digests
 1/assets.extra/vocabulary.json    the pieces, and what the text rules learned
 1/assets.extra/partners.npz       what shortlists are made from
 1/assets.extra/tf_serving_warmup_requests
 """
 
 import dataclasses
+import hashlib
 import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
 
-from gnmt_tf.errors import UserError
+from gnmt_tf.errors import UserError, reading
 from gnmt_tf.locations import Location
 
 FORMAT_VERSION = 4
+INCLUDED = "included"
+"""A name for the shipped model."""
 RUN_MODELS = "model"
 """The folder inside a training run that holds its exported versions."""
 RUN_BEST = "best.npz"
@@ -29,7 +32,8 @@ RUN_LOG = "log.jsonl"
 
 _PACKAGE = Path(__file__).parent
 _SHIPPED = Path("saved_models", "en-fr")
-_METADATA = ("languages", "vocabulary", "training", "settings", "glossary")
+_METADATA: dict[str, Any] = {"languages": list | None, "vocabulary": str}
+_METADATA |= dict.fromkeys(["training", "settings", "glossary"], dict)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -41,7 +45,7 @@ class ModelFolder:
     @classmethod
     def find(cls, model: Location | None = None) -> Self:
         """Open a version folder, the newest version in a folder or run, or the shipped model."""
-        if model is None:
+        if model is None or (model == INCLUDED and not Path(INCLUDED).exists()):
             # A wheel holds the shipped model inside the package; a checkout, beside it.
             installed = _PACKAGE / _SHIPPED
             model = installed if installed.is_dir() else _PACKAGE.parent / _SHIPPED
@@ -57,6 +61,9 @@ class ModelFolder:
         raise UserError(
             f"no exported model in {root}" if root.exists() else f"{root} does not exist"
         )
+
+    def __fspath__(self) -> str:
+        return os.fspath(self.path)
 
     @property
     def version(self) -> int:
@@ -100,7 +107,30 @@ class ModelFolder:
 
     def metadata(self) -> dict[str, Any]:
         """The languages, settings and glossary."""
-        return read_versioned(self.metadata_file, *_METADATA)
+        stored = read_versioned(self.metadata_file)
+        for key, kind in _METADATA.items():
+            if key not in stored or not isinstance(stored[key], kind):
+                raise UserError(f"{self.metadata_file} is damaged")
+        return stored
+
+    def write_metadata(self, metadata: Mapping[str, Any]) -> None:
+        """Add it, with a digest of each of the other files."""
+        files = sorted(filter(Path.is_file, self.path.rglob("*")))
+        digests = {file.relative_to(self.path).as_posix(): _digest(file) for file in files}
+        write_versioned(self.metadata_file, {**metadata, "sha256": digests})
+
+    def verify(self, *files: Path) -> None:
+        """Refuse these files, or any, if they have changed. Formats before 4 cannot tell."""
+        for name, digest in self.metadata().get("sha256", {}).items():
+            file = self.path / name
+            wanted = file in files if files else file != self.tflite_file or file.exists()
+            if wanted and not (file.is_file() and _digest(file) == digest):
+                raise UserError(f"{file} is missing or damaged")
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def languages_of(metadata: Mapping[str, Any]) -> tuple[str, str] | None:
@@ -125,15 +155,11 @@ def stored_version(path: Path) -> int:
     return int(json.loads(path.read_bytes())["format_version"])
 
 
-def read_versioned(path: Path, *required: str) -> dict[str, Any]:
+def read_versioned(path: Path) -> dict[str, Any]:
     """Read what `write_versioned` wrote, unless a later release wrote it."""
-    try:
+    with reading(path):
         content: dict[str, Any] = json.loads(path.read_bytes())
         version = int(content.pop("format_version"))
-    except (ValueError, KeyError, TypeError, AttributeError):
-        raise UserError(f"{path} is damaged") from None
     if version > FORMAT_VERSION:
         raise UserError(f"{path} has format version {version}: upgrade gnmt-tf to open it")
-    if missing := set(required) - content.keys():
-        raise UserError(f"{path} is damaged: it lacks {min(missing)!r}")
     return content

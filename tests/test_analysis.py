@@ -68,6 +68,7 @@ def test_a_language_named_in_words_gets_its_tokeniser(tmp_path):
     corpus = toy.write(tmp_path / "a.tsv", [("Hello.", "你好，我的朋友。")])
     (ours := tmp_path / "ours.txt").write_text("你好，我的朋友们。\n", "utf-8")
     assert "tok:zh" in evaluate(corpus, ours, languages=("English", "Chinese")).bleu.signature
+    assert "tok:zh" in evaluate(corpus, ours, languages=("en", "zh-Hans")).bleu.signature
 
 
 def test_score_gives_each_pairs_figures_and_the_perplexity(tmp_path):

@@ -68,7 +68,7 @@ def test_a_finished_run_without_a_model_exports_one_or_nothing(toy_corpus, tmp_p
         patch.setattr("gnmt_tf.export.saved_model.save", full_disk)
         with pytest.raises(OSError, match="No space"):
             train([toy_corpus], tmp_path, **options)
-    assert not list((tmp_path / "model").iterdir())
+    assert not (tmp_path / "model").exists()
     assert train([toy_corpus], tmp_path, **options).path == tmp_path / "model" / "1"
     assert np.isfinite(Translator.load(tmp_path).translate(["The cat sees the key."])[0].score)
 

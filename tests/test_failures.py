@@ -8,7 +8,10 @@ from pathlib import Path
 import pytest
 import toy
 
+from gnmt_tf import UserError
 from gnmt_tf.cli.main import app
+from gnmt_tf.folder import ModelFolder
+from gnmt_tf.workflows.train import train
 
 # Each command with a corpus and a model that it can use. The first words name it.
 COMMANDS = {
@@ -18,7 +21,7 @@ COMMANDS = {
     "refine": "{corpus} -m {model} -o run",
     "evaluate": "{corpus} -m {model}",
     "score": "{corpus} -m {model}",
-    "tune": "{corpus} -m {model} --alpha 0.8 --beta 0 --beam 4 --plot out.png",
+    "tune": "{corpus} -m {model} --alpha 0.8 --beta 0 --beam 4 --plot out.pdf",
     "export": "{model} -o models --glossary {corpus}",
     "inspect": "{model}",
     "serve": "-m {model} --port 0 --rest-port 0",
@@ -89,6 +92,25 @@ def test_a_corrupt_model(failure, name, truncated):
     assert not failure.left
 
 
+def test_a_few_changed_weights_are_noticed(failure, shipped, tmp_path):
+    folder = ModelFolder(shutil.copytree(shipped.folder.path, tmp_path / "1"))
+    with folder.tflite_file.open("rb+") as file:
+        file.seek(3_000_000)
+        file.write(bytes(range(100)))
+    assert failure("translate", model=folder.path).endswith("model.tflite is missing or damaged")
+
+
+@pytest.mark.parametrize("name", ["dev.json", "ids.u16", "lengths.u16", "vocabulary.json"])
+def test_a_run_whose_data_was_cut_off(name, toy_corpus, tmp_path):
+    shutil.unpack_archive(
+        Path(__file__).parent / "released/format-3.tar.xz", tmp_path, filter="data"
+    )
+    file = tmp_path / "run" / "data" / name
+    file.write_bytes(file.read_bytes()[:200])
+    with pytest.raises(UserError, match=r"run/data\S* is damaged"):
+        train(toy_corpus, tmp_path / "run", languages=("en", "fr"), settings=toy.RELEASED)
+
+
 @pytest.mark.parametrize("name", COMMANDS)
 def test_an_unknown_setting(failure, name):
     line = failure(name, "--set beem=2")
@@ -110,7 +132,7 @@ def test_a_disk_that_fills_during_an_export(failure, tmp_path):
 
 def test_a_disk_that_fills_during_training(failure):
     line = failure("train {corpus} -o run --preset tiny --set steps=2", room=100_000)
-    assert line == "gnmt-tf: run: File too large"
+    assert line == "gnmt-tf: run/best.npz: File too large"
     assert not {"best.npz", "checkpoint.npz"} & set(failure.left)
 
 

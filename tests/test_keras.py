@@ -64,6 +64,37 @@ def test_a_model_fits_and_comes_back_from_a_file(make, tmp_path):
     assert {tuple(w.shape) for w in copy.weights} == {tuple(w.shape) for w in model.weights}
 
 
+class Tagger(GNMT):
+    def __init__(self, settings, tags):
+        super().__init__(settings, 12)
+        self.head = Scaled(tags, gain=3.0, use_bias=False)
+
+    def call(self, inputs, training=False):
+        return self.head(super().call(inputs, training))
+
+
+class Scaled(layers.Linear):
+    def __init__(self, *args, gain, **others):
+        super().__init__(*args, **others)
+        self.gain = gain
+
+    def call(self, x):
+        return self.gain * super().call(x)
+
+
+def test_subclasses_come_back_with_their_own_arguments_and_layers(tmp_path):
+    expected = (model := Tagger(SHAPE, 5))((SOURCE, PREVIOUS))
+    model.save(tmp_path / "model.keras")
+    loaded = keras.models.load_model(tmp_path / "model.keras")
+    np.testing.assert_array_equal(loaded((SOURCE, PREVIOUS)), expected)
+
+
+def test_a_cell_that_is_used_again_keeps_its_weights():
+    cell, x = layers.GRUCell(4), tf.ones([2, 3, 5])
+    expected = keras.layers.RNN(cell, return_sequences=True)(x)
+    np.testing.assert_allclose(layers.Recurrent(cell)(x), expected, atol=1e-6)
+
+
 def test_an_ensemble_gives_the_mean_probability_and_can_be_saved(tmp_path):
     members, inputs = [GNMT(SHAPE, 12), Seq2Seq(SHAPE, 12)], (SOURCE, PREVIOUS)
     Ensemble(members).save(tmp_path / "both.keras")

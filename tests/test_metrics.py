@@ -3,7 +3,7 @@ import pytest
 from gnmt_tf import metrics
 
 
-@pytest.mark.parametrize("language", ["zh", "zh-Hans", None])
+@pytest.mark.parametrize("language", ["zh", None])
 def test_chinese_is_scored_by_characters(language):
     score = metrics.bleu(["我今天想去火车站。"], ["我明天想去火车站。"], language)
     assert "tok:zh" in score.signature

@@ -37,12 +37,12 @@ def evaluate(
     ca_file: options.CaFile = None,
 ) -> None:
     """Score a model on a test set by BLEU and chrF, alone or against another system."""
-    from gnmt_tf.workflows.evaluate import evaluate
+    from gnmt_tf.workflows.evaluate import evaluate, opened
 
     if translations and (model or beam):
         raise UserError("--translations takes the place of -m and --beam")
     ours = translations or Translator.load(model, runtime=runtime, timeout=timeout, ca_file=ca_file)
-    other = options.system(against, runtime, timeout=timeout, ca_file=ca_file) if against else None
+    other = opened(against, runtime, timeout=timeout, ca_file=ca_file) if against else None
     result = evaluate(
         files, ours, languages=langs, beam=beam, references=reference or (), against=other
     )

@@ -16,8 +16,8 @@ def corpus(
         list[str] | None,
         Option(
             metavar="CORPUS",
-            help="Drop pairs that share a sentence with this corpus, whatever the case and "
-            "punctuation; repeatable, and twice for two aligned files.",
+            help="Drop pairs that share a sentence with this corpus or text file, whatever the "
+            "case and punctuation. Repeat the option for each file.",
         ),
     ] = None,
 ) -> None:

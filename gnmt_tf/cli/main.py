@@ -56,5 +56,5 @@ def main() -> None:
         sys.exit(f"gnmt-tf: {where}{error.strerror or error}")
     except typer.TyperException as error:
         message = error.format_message()
-        print(f"gnmt-tf: {message}" if sys.argv[1:] else message, file=sys.stderr)
+        print(message if message.startswith("Usage:") else f"gnmt-tf: {message}", file=sys.stderr)
         sys.exit(2)

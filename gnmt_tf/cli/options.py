@@ -1,13 +1,12 @@
 """Arguments that several commands share."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
 from gnmt_tf.errors import UserError
 from gnmt_tf.runtime.local import Runtime
-from gnmt_tf.runtime.translator import Translator
 
 CorpusFiles = Annotated[
     list[str],
@@ -71,13 +70,6 @@ def one(models: list[str] | None) -> str | None:
     if models and len(models) > 1:
         raise UserError("this command takes one model: `export A B` makes an ensemble into one")
     return models[0] if models else None
-
-
-def system(name: str, runtime: Runtime = Runtime.AUTO, **remote: Any) -> Translator | str:
-    """`--against`'s value."""
-    if name.lower().startswith(("grpc://", "grpcs://")):
-        return Translator.load(name, **remote)
-    return Translator.load(name, runtime=runtime) if Path(name).is_dir() else name
 
 
 def parse_assignments(assignments: list[str] | None) -> dict[str, str]:

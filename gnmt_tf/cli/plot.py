@@ -113,5 +113,7 @@ def _given(texts: list[str] | None, file: str | None) -> list[str]:
 
 
 def _systems(model: list[str] | None, against: str | None) -> dict[str, Any]:
+    from gnmt_tf.workflows.evaluate import opened
+
     ours = {" + ".join(model or ["the included model"]): Translator.load(model)}
-    return ours | ({against: options.system(against)} if against else {})
+    return ours | ({against: opened(against)} if against else {})

@@ -85,11 +85,6 @@ def loose_key(text: str) -> int:
     return fingerprint(_NOT_LETTERS.sub("", unicodedata.normalize("NFC", text).casefold()))
 
 
-def sentence_keys(corpus: Corpus) -> set[int]:
-    """The `loose_key` of every sentence, on both sides, in pairs that are usable or not."""
-    return {loose_key(_single_spaced(side)) for _, r in corpus for side in (r.source, r.target)}
-
-
 def _single_spaced(text: str) -> str:
     if text.isprintable():
         return " ".join(text.split())

@@ -82,10 +82,13 @@ class Corpus:
         return found
 
 
+def is_plain(file: File) -> bool:
+    """Whether its name says nothing of a format."""
+    return file.path.suffix not in (*_FORMATS, ".zip")
+
+
 def _is_one_side(file: File) -> bool:
-    if file.path.suffix in (*_FORMATS, ".zip"):
-        return False
-    return not tables.has_tabs(file)
+    return is_plain(file) and not tables.has_tabs(file)
 
 
 def _code(label: str) -> str:

@@ -9,7 +9,7 @@ from gnmt_tf.export.check import check, probes
 from gnmt_tf.export.fixed_point import FixedPointModule
 from gnmt_tf.export.tflite import convert
 from gnmt_tf.export.warm_up import write_warm_up
-from gnmt_tf.folder import ModelFolder, versions, write_versioned
+from gnmt_tf.folder import ModelFolder, versions
 from gnmt_tf.models.trained import TrainedModel
 from gnmt_tf.pipeline.graph import TranslationGraph
 from gnmt_tf.pipeline.served import ServingModule
@@ -30,8 +30,8 @@ def publish(model: TrainedModel, parent: Path) -> ModelFolder:
         folder.tflite_file.write_bytes(convert(model, graph, staged))
         FixedPointModule(model).save(folder.fixed_point)
         model.codec.write(folder.extras)
-        write_versioned(folder.metadata_file, model.metadata())
         texts = probes(model.codec)
         write_warm_up(folder.warm_up_file, texts)
+        folder.write_metadata(model.metadata())
         check(folder, module, texts)
     return ModelFolder(path)

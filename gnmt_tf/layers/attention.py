@@ -81,6 +81,8 @@ class DotAttention(Attention):
         self, units: int, *, heads: int = 1, init_range: float = 0.0, **kwargs: Any
     ) -> None:
         super().__init__(**kwargs)
+        if units % heads:
+            raise ValueError(f"heads={heads} must divide units={units}")
         self.heads, self.scale = heads, (units // heads) ** -0.5
         self.key = Linear(units, use_bias=False, init_range=init_range, ranged=False)
         self.query = Linear(units, init_range=init_range, ranged=False)

@@ -19,4 +19,4 @@ class Embedding(Saveable, keras.layers.Layer):
         self.table = self.add_weight("table", [size, units], initializer=start)
 
     def call(self, ids: tf.Tensor) -> tf.Tensor:
-        return arithmetic().lookup(self.table, ids)
+        return arithmetic().lookup(self.table, tf.cast(ids, tf.int32))

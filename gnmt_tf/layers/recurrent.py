@@ -18,7 +18,8 @@ class Recurrent(Saveable, keras.layers.Layer):
         self.cell = cell
 
     def build(self, input_shape: tf.TensorShape) -> None:
-        self.cell.build(input_shape)
+        if not self.cell.built:
+            self.cell.build(input_shape)
         self.built = True
 
     def call(self, x: tf.Tensor, state: Any = None, until: tf.Tensor | None = None) -> Any:
@@ -41,7 +42,7 @@ class Recurrent(Saveable, keras.layers.Layer):
                 state = tf.nest.map_structure(lambda a, b: tf.where(going, a, b), state, old)
             return t + 1, state, outputs.write(t, state.m)
 
-        start = (0, state or self.cell.zero_state(batch), outputs)
+        start = (0, self.cell.State(*state) if state else self.cell.zero_state(batch), outputs)
         bound = None if tf.is_tensor(steps) else steps  # XLA needs one to take the gradient
         _, state, outputs = tf.while_loop(
             lambda t, *_: t < steps, step, start, maximum_iterations=bound

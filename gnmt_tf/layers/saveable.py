@@ -1,9 +1,12 @@
 """Keras configs, from the arguments that a layer or model was made with."""
 
 import inspect
+from inspect import Parameter
 from typing import Any, Self
 
 import tf_keras as keras
+
+_POSITIONAL = "*"
 
 
 class Saveable:
@@ -23,12 +26,18 @@ class Saveable:
         return made
 
     def get_config(self: Any) -> dict[str, Any]:
-        _, *given = self._arguments.arguments.items()
-        config = dict(given)
-        config |= config.pop("kwargs", {})
-        config |= {"name": self.name, "trainable": self.trainable}
+        bound = self._arguments
+        kinds = {one.kind: name for name, one in bound.signature.parameters.items()}
+        if Parameter.VAR_POSITIONAL in kinds:
+            config = {_POSITIONAL: list(bound.args[1:]), **bound.kwargs}
+        else:
+            config = dict(list(bound.arguments.items())[1:])
+            config |= config.pop(kinds.get(Parameter.VAR_KEYWORD), {})
+        if Parameter.VAR_KEYWORD in kinds:
+            config |= {"name": self.name, "trainable": self.trainable}
         return keras.saving.serialize_keras_object(config)
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
-        return cls(**keras.saving.deserialize_keras_object(config))
+        config = keras.saving.deserialize_keras_object(config)
+        return cls(*config.pop(_POSITIONAL, ()), **config)

@@ -1,8 +1,7 @@
 """What every architecture shares: its embeddings, its softmax layer, and how stacks are made."""
 
-import dataclasses
 from collections.abc import Sequence
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple
 
 import tensorflow as tf
 import tf_keras as keras
@@ -42,6 +41,9 @@ class Encoded(NamedTuple):
         return Encoded(memory, blank, self.common, own)
 
 
+keras.saving.register_keras_serializable("gnmt_tf")(ModelSettings)
+
+
 class Network(Saveable, keras.Model):
     """An architecture fills in `_make_layers`, `_read`, `_advance`, `_decode` and `summarise`.
 
@@ -74,23 +76,15 @@ class Network(Saveable, keras.Model):
         self.softmax = SoftmaxLayer(tied or table(), clip=settings.logit_clip)
         self.dropout = Dropout(settings.dropout)
         self._make_layers()
-        self((tf.constant([[EOS]]), tf.constant([[EOS]])))  # creates the weights
+        Network.call(self, (tf.constant([[EOS]]),) * 2)  # creates the weights
+        self.built = True
 
-    def get_config(self) -> dict[str, Any]:
-        return {
-            "settings": dataclasses.asdict(self.settings),
-            "vocabulary_size": self.vocabulary_size,
-            "source_size": self.source_size,
-            "name": self.name,
-            "trainable": self.trainable,
-        }
+    def get_build_config(self) -> dict[str, bool]:
+        return {"built": True}
 
-    @classmethod
-    def from_config(cls, config: dict[str, Any]) -> Self:
-        return cls(**config | {"settings": ModelSettings(**config["settings"])})
-
-    def get_build_config(self) -> None:
-        """Nothing: a network is built as it is made."""
+    def build_from_config(self, config: dict[str, bool]) -> None:
+        """Also creates the weights of any layers that a subclass adds."""
+        self((tf.constant([[EOS]]),) * 2)
 
     def _make_layers(self) -> None:
         raise NotImplementedError

@@ -1,5 +1,6 @@
 """Figures, and saving one. Text in them is never read as markup."""
 
+import io
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -101,5 +102,8 @@ def check_format(path: Path) -> None:
 def save(figure: Figure, path: Path) -> None:
     """An SVG holds its text as text, so that a viewer supplies the fonts for any script."""
     check_format(path)
-    with atomic.publish(path) as staged, matplotlib.rc_context({"svg.fonttype": "none"}):
-        figure.savefig(staged, dpi=110)
+    # In memory first: matplotlib's PDF writer hides a full disk behind another error.
+    with matplotlib.rc_context({"svg.fonttype": "none"}):
+        figure.savefig(drawn := io.BytesIO(), format=path.suffix[1:].lower(), dpi=110)
+    with atomic.publish(path) as staged:
+        staged.write_bytes(drawn.getvalue())

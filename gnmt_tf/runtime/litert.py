@@ -16,6 +16,7 @@ class LiteEngine:
     """Spreads texts over threads. It is safe to call from several at once."""
 
     def __init__(self, folder: ModelFolder, threads: int | None = None) -> None:
+        folder.verify(folder.tflite_file)  # LiteRT would run changed weights without a word
         self._folder = folder
         self._threads = threads or native.cores()
         self._pool = ThreadPoolExecutor(self._threads)

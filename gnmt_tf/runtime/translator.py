@@ -112,6 +112,9 @@ class Translator:
 
     def score(self, pairs: Iterable[tuple[str | bytes, str | bytes]]) -> list[PairScore]:
         """Score each (source, translation). A side is a sentence or a phrase."""
+        pairs = list(pairs)
+        if any(isinstance(pair, str | bytes) for pair in pairs):
+            raise TypeError("score takes a list of pairs: put a single pair in [brackets]")
         rows = [(_encoded(source), _encoded(target)) for source, target in pairs]
         if not rows:
             return []

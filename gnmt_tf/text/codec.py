@@ -3,14 +3,12 @@
 import dataclasses
 import hashlib
 import json
-import zipfile
-import zlib
 from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from gnmt_tf.errors import UserError
+from gnmt_tf.errors import UserError, reading
 from gnmt_tf.folder import read_versioned, write_versioned
 from gnmt_tf.text.profile import Profile
 from gnmt_tf.text.vocabulary import Vocabulary
@@ -34,13 +32,10 @@ class Partners(NamedTuple):
     @classmethod
     def read(cls, path: Path) -> "Partners":
         """Format 1 stored no weights: a partner's rank then stands for its weight."""
-        try:
-            with np.load(path) as arrays:
-                common, table = arrays["common"], arrays["table"]
-                by_rank = (254 / np.sqrt(1 + np.arange(table.shape[-1]))).astype(np.uint8)
-                return cls(common, table, arrays.get("weights", by_rank * (table > 0)))
-        except (ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-            raise UserError(f"{path} is damaged") from error
+        with reading(path), np.load(path) as arrays:
+            common, table = arrays["common"], arrays["table"]
+            by_rank = (254 / np.sqrt(1 + np.arange(table.shape[-1]))).astype(np.uint8)
+            return cls(common, table, arrays.get("weights", by_rank * (table > 0)))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -66,15 +61,16 @@ class Codec:
     @classmethod
     def read(cls, folder: Path) -> Self:
         """Read what `write` wrote."""
-        stored = read_versioned(folder / _VOCABULARY_FILE, "profile", "pieces")
-        profile = stored["profile"] | {"abbreviations": tuple(stored["profile"]["abbreviations"])}
-        partners = Partners.read(folder / _PARTNERS_FILE)
-        vocabulary, *source = (
-            Vocabulary(tuple(stored[key]), stored.get("segmenter", "wordpiece"))
-            for key in ("pieces", "source_pieces")
-            if key in stored
-        )
-        return cls(vocabulary, Profile(**profile), partners, *source)
+        path, partners = folder / _VOCABULARY_FILE, Partners.read(folder / _PARTNERS_FILE)
+        stored = read_versioned(path)
+        with reading(path):
+            listed = {"abbreviations": tuple(stored["profile"]["abbreviations"])}
+            vocabulary, *source = (
+                Vocabulary(tuple(stored[key]), stored.get("segmenter", "wordpiece"))
+                for key in ("pieces", "source_pieces")
+                if key in stored
+            )
+            return cls(vocabulary, Profile(**stored["profile"] | listed), partners, *source)
 
     def write(self, folder: Path) -> None:
         """Add two files to `folder`."""

@@ -7,6 +7,7 @@ import numpy as np
 import tensorflow as tf
 from more_itertools import chunked
 
+from gnmt_tf.errors import reading
 from gnmt_tf.text.vocabulary import EOS, PAD, Vocabulary
 from gnmt_tf.text.wordpiece import WordpieceTokenizer
 
@@ -27,8 +28,12 @@ class Dataset:
     """
 
     def __init__(self, folder: Path, vocabularies: Sequence[Vocabulary]) -> None:
-        self._ids = np.memmap(*_ids_file(folder, vocabularies), mode="r")
-        self._lengths = np.fromfile(folder / _LENGTHS_FILE, "<u2").reshape(-1, 2)
+        with reading(folder):
+            self._ids = np.memmap(*_ids_file(folder, vocabularies), mode="r")
+            self._lengths = np.fromfile(folder / _LENGTHS_FILE, "<u2").reshape(-1, 2)
+            known = self._ids.max() < max(map(len, vocabularies))
+            if not known or self._lengths.sum(dtype=np.int64) != len(self._ids):
+                raise ValueError("the ids do not fit their lengths and vocabulary")
         ends = np.cumsum(self._lengths, dtype=np.int64).reshape(-1, 2)
         self._starts = ends - self._lengths
 

@@ -11,7 +11,7 @@ import tqdm
 
 from gnmt_tf.config import Settings, TextSettings
 from gnmt_tf.corpus.spool import Pair, Spool
-from gnmt_tf.errors import UserError
+from gnmt_tf.errors import UserError, reading
 from gnmt_tf.folder import versions
 from gnmt_tf.text.codec import Codec, Partners
 from gnmt_tf.text.house_style import HouseStyle
@@ -40,7 +40,8 @@ class Prepared:
         vocabularies = self.codec.source, self.codec.vocabulary
         variants = [folder, *versions(folder)]
         self._datasets = [Dataset(variant, vocabularies) for variant in variants]
-        self.dev: list[Pair] = json.loads((folder / "dev.json").read_bytes())
+        with reading(dev := folder / "dev.json"):
+            self.dev: list[Pair] = json.loads(dev.read_bytes())
 
     def dataset(self, epoch: int) -> Dataset:
         """The variant of the corpus whose turn it is."""

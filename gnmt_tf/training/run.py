@@ -143,6 +143,6 @@ class Run:
         """The weights with the best dev BLEU so far."""
         read_versioned(self.description)
         if not self.best.exists():
-            raise UserError(f"{self.path} has not reached its first evaluation yet")
+            raise UserError(f"{self.path} has no {RUN_BEST}, which its first evaluation writes")
         arrays, notes = checkpoints.load(self.best)
         return TrainedModel.restore(notes, Codec.read(self.data), arrays)

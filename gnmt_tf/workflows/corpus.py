@@ -1,12 +1,17 @@
 """The pairs of a corpus, as training would read them."""
 
+import contextlib
 import logging
+import os
+import re
 from collections.abc import Iterator
 
-from gnmt_tf.corpus.cleaning import Report, sentence_keys, usable_pairs
+from gnmt_tf.corpus.cleaning import Report, loose_key, usable_pairs
+from gnmt_tf.corpus.files import open_file
 from gnmt_tf.corpus.languages import Languages
-from gnmt_tf.corpus.reader import Corpus
-from gnmt_tf.locations import Locations
+from gnmt_tf.corpus.reader import Corpus, is_plain, naming_damage
+from gnmt_tf.errors import UserError
+from gnmt_tf.locations import Location, Locations, listed
 
 log = logging.getLogger(__name__)
 
@@ -18,7 +23,23 @@ def read_corpus(
 
     A pair goes if `without` has either of its sentences, whatever the case and punctuation.
     """
-    report, excluded = Report(), sentence_keys(Corpus(without, languages))
+    report, excluded = Report(), set[int]()
+    for location in listed(without):
+        excluded.update(map(loose_key, _sentences(location, languages)))
     yield from usable_pairs(Corpus(corpus, languages), report, excluded)
     report.require_pairs("the corpus")
     log.info("%s", report)
+
+
+def _sentences(location: Location, languages: Languages | None) -> list[str]:
+    """Both sides of a corpus in any languages, or the lines and cells of a plain text file."""
+    with contextlib.ExitStack() as stack:
+        file = open_file(os.fspath(location), stack)
+        if is_plain(file):
+            with naming_damage(file.name):
+                return [x for line in file.lines for x in {line, *re.split(r"\t|\|\|\|", line)}]
+    try:
+        rows = list(Corpus(location, languages))
+    except UserError:  # it may share only one language with the corpus
+        rows = list(Corpus(location))
+    return [side for _, row in rows for side in (row.source, row.target)]

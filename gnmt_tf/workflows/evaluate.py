@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import tqdm
@@ -12,11 +13,12 @@ from gnmt_tf.corpus.languages import Languages
 from gnmt_tf.corpus.references import ReferenceSet
 from gnmt_tf.errors import UserError
 from gnmt_tf.locations import Location, Locations
+from gnmt_tf.runtime.local import Runtime
 from gnmt_tf.runtime.translation import Translation
 from gnmt_tf.runtime.translator import Translator
 
 System = Translator | Location
-"""A translator, or a file with a translation of each source."""
+"""A translator, a model's folder, or a file with a translation of each source."""
 
 _CHUNK = 1000
 
@@ -46,6 +48,7 @@ def evaluate(
     against: System | None = None,
 ) -> Evaluation:
     """Translate and score every pair. `references` are files of further ones, a line a pair."""
+    translator, against = opened(translator), against and opened(against)
     test = ReferenceSet(corpus, shared_languages([translator, against], languages), references)
     others = None if against is None else [x.text for x in outputs(against, test)]
     results = outputs(translator, test, beam=beam)
@@ -58,6 +61,15 @@ def evaluate(
         skipped=test.skipped,
         against=metrics.compare(texts, others, test.references, test.language) if others else None,
     )
+
+
+def opened(system: System, runtime: Runtime = Runtime.AUTO, **remote: Any) -> System:
+    """A folder or a server's address as a translator. Anything else stays as it is."""
+    if isinstance(system, Translator):
+        return system
+    if str(system).lower().startswith(("grpc://", "grpcs://")):
+        return Translator.load(system, **remote)
+    return Translator.load(system, runtime=runtime) if Path(system).is_dir() else system
 
 
 def shared_languages(systems: Iterable[System | None], given: Languages | None) -> Languages | None:

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from gnmt_tf.config import Settings
 from gnmt_tf.folder import ModelFolder, stored_version
 from gnmt_tf.locations import Location
 from gnmt_tf.protocol.messages import dimensions, read_signatures, type_name
@@ -15,7 +16,9 @@ _SHAPE = ("architecture", "segmenter", "units", "encoder_layers", "decoder_layer
 def inspect(model: Location | None = None) -> dict[str, Any]:
     """The facts about a model folder, a run's newest export or the included model, for JSON."""
     folder = ModelFolder.find(model)
+    folder.verify()
     metadata = folder.metadata()
+    settings = Settings().override(metadata["settings"]).flat()
     served = {
         name: {
             side: [_spelled(key, type_name(x.dtype), dimensions(x)) for key, x in sorted(named)]
@@ -39,7 +42,7 @@ def inspect(model: Location | None = None) -> dict[str, Any]:
         "name": folder.name,
         "version": folder.version,
         **summary(metadata, stored_version(folder.metadata_file)),
-        "network": {key: metadata["settings"][key] for key in _SHAPE},
+        "network": {key: settings[key] for key in _SHAPE},
         "bytes": {
             "saved_model": _size(folder.path) - _size(folder.extras),
             "tflite": _size(folder.tflite_file),

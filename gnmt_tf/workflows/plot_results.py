@@ -13,7 +13,7 @@ from gnmt_tf import metrics
 from gnmt_tf.corpus.languages import Languages
 from gnmt_tf.corpus.reader import Corpus
 from gnmt_tf.corpus.references import ReferenceSet
-from gnmt_tf.errors import UserError
+from gnmt_tf.errors import UserError, reading
 from gnmt_tf.folder import RUN_LOG
 from gnmt_tf.locations import Location, Locations
 from gnmt_tf.reports import plots
@@ -30,11 +30,11 @@ def curves(runs: Sequence[Location]) -> Figure:
     logs = {}
     for run in runs:
         path = Path(run, RUN_LOG)
-        try:
+        with reading(path):
             entries = map(json.loads, path.read_bytes().splitlines())
             logs[str(run)] = {one["step"]: one for one in entries if "averaged" not in one}
-        except (ValueError, KeyError, TypeError):
-            raise UserError(f"{path} is damaged") from None
+        if not logs[str(run)]:
+            raise UserError(f"{path} is empty")
 
     def panel(key: str, title: str) -> plots.Panel:
         lines = {

@@ -38,12 +38,21 @@ class Ranked(NamedTuple):
 
 
 def score(
-    corpus: Locations, translator: Translator, *, languages: Languages | None = None
+    corpus: Locations, translator: Translator | Location, *, languages: Languages | None = None
 ) -> Iterator[Scored]:
     """Score each row, a sentence or phrase pair, in order and in constant memory."""
-    return _scored(
-        translator, (row for _, row in Corpus(corpus, languages or translator.languages))
-    )
+    translator = _loaded(translator)
+    rows = (row for _, row in Corpus(corpus, languages or translator.languages))
+    return _scored(translator, map(_unless_empty, rows))
+
+
+def _loaded(translator: Translator | Location) -> Translator:
+    return translator if isinstance(translator, Translator) else Translator.load(translator)
+
+
+def _unless_empty(row: Row) -> Row:
+    whole = row.fault or (row.source.strip() and row.target.strip())
+    return row if whole else row._replace(fault="empty")
 
 
 def perplexity(log_probability: float, pieces: int) -> float:
@@ -51,13 +60,15 @@ def perplexity(log_probability: float, pieces: int) -> float:
     return math.exp(-log_probability / pieces)
 
 
-def rerank(sources: Location, n_best: Location, translator: Translator) -> list[list[Ranked]]:
+def rerank(
+    sources: Location, n_best: Location, translator: Translator | Location
+) -> list[list[Ranked]]:
     """Each source's candidates, best first by the mean of the two systems' log-scores."""
     lines = read_lines(sources)
     candidates = read_n_best(n_best, len(lines))
     lists: list[list[Ranked]] = [[] for _ in lines]
     scored = _scored(
-        translator, (Row(one.source, lines[one.source], one.text) for one in candidates)
+        _loaded(translator), (Row(one.source, lines[one.source], one.text) for one in candidates)
     )
     for one, (_, result) in zip(candidates, scored, strict=True):
         ours = result.log_probability if result and one.text and not result.status else -math.inf

@@ -9,13 +9,12 @@ from typing import TYPE_CHECKING, Any
 from gnmt_tf import checkpoints
 from gnmt_tf.config import Settings
 from gnmt_tf.errors import UserError
-from gnmt_tf.folder import RUN_BEST, ModelFolder, languages_of
+from gnmt_tf.folder import INCLUDED, RUN_BEST, ModelFolder, languages_of
 from gnmt_tf.locations import Location
 
 if TYPE_CHECKING:
     from gnmt_tf.models.trained import TrainedModel
 
-INCLUDED = "included"
 _ADJUSTABLE = (
     "dropout",
     "clip",

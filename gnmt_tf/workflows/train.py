@@ -13,9 +13,9 @@ from gnmt_tf.corpus.languages import Languages
 from gnmt_tf.corpus.reader import Corpus
 from gnmt_tf.corpus.spool import Pair, Spool
 from gnmt_tf.errors import UserError
-from gnmt_tf.folder import ModelFolder, versions
+from gnmt_tf.folder import INCLUDED, ModelFolder, versions
 from gnmt_tf.locations import Location, Locations
-from gnmt_tf.workflows.start import INCLUDED, Start
+from gnmt_tf.workflows.start import Start
 from gnmt_tf.workflows.strategies import find_devices
 
 if TYPE_CHECKING:
@@ -52,11 +52,10 @@ def train(
     # A cluster's tasks need not have the corpus, and an absent device is best reported at once.
     devices = None if strategy == "auto" else find_devices(strategy, narrow=narrow)
 
-    with contextlib.ExitStack() as stack:
+    with atomic.writing(Path(tempfile.gettempdir())), contextlib.ExitStack() as stack:
         scratch = stack.enter_context(tempfile.TemporaryFile())
         report, reader = Report(), Corpus(corpus, languages or start.languages)
-        with atomic.writing(Path(tempfile.gettempdir())):
-            spool = Spool(usable_pairs(reader, report), scratch)
+        spool = Spool(usable_pairs(reader, report), scratch)
         report.require_pairs("the corpus")
         dev_report, dev_reader = Report(), Corpus(dev, reader.languages)
         dev_pairs = list(usable_pairs(dev_reader, dev_report))
@@ -81,6 +80,8 @@ def train(
             "starting model": start.identity(model),
             "preset": start.preset,
         }
+        if folder.best.exists() and not folder.checkpoint.exists():
+            log.warning("%s has no checkpoint, so training starts again", folder.path)
         folder.begin(facts | {"preset values": defaults.flat()} | chosen.flat())
         with devices.watched(), atomic.writing(folder.path):
             digest = float(fingerprint(repr([facts, chosen])) % 2**32)
