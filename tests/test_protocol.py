@@ -1,10 +1,11 @@
+import subprocess
+import sys
 from importlib import resources
 from pathlib import Path
 
 import numpy as np
 import pytest
 import tensorflow as tf
-from grpc_tools import protoc
 from hypothesis import given
 from hypothesis import strategies as st
 from tensorflow.core.protobuf import saved_model_pb2
@@ -23,7 +24,9 @@ SERVING = Path(__file__).parent.parent / "serving"
 
 def test_both_compiled_copies_are_of_todays_proto(tmp_path):
     compiled = tmp_path / "tf_serving.binpb"
-    assert not protoc.main(["", f"-I{SERVING}", f"-o{compiled}", "tf_serving.proto"])
+    # In this process, its copy of protobuf would clash with TensorFlow 2.20's.
+    protoc = [sys.executable, "-m", "grpc_tools.protoc"]
+    subprocess.run([*protoc, f"-I{SERVING}", f"-o{compiled}", "tf_serving.proto"], check=True)
     for folder in (SERVING, resources.files("gnmt_tf.protocol")):
         assert (folder / compiled.name).read_bytes() == compiled.read_bytes()
 
