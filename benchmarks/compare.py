@@ -27,15 +27,15 @@ def main(
     bulk: Annotated[int | None, typer.Option(help="Lines in bulk. The default is all.")] = None,
     use_float: Annotated[bool, typer.Option("--float", help="SavedModel and float32.")] = False,
 ) -> None:
-    """Compare speed, BLEU, output length and peak memory. Our speed-up is in brackets."""
+    """Compare speed, BLEU, chrF, output length and peak memory. Our speed-up is in brackets."""
     runtime, compute_type = ("savedmodel", "float32") if use_float else ("litert", "int8")
     makers = {"gnmt-tf": partial(engines.ours, model, runtime)}
     for peer in peers:
         makers[peer.name] = partial(engines.ctranslate2, peer, compute_type, beam, prefix)
     contest = Contest(makers, [["This is a warm-up sentence."] * size for size in (1, 64)])
 
-    print("| Lines | Engine | One at a time | In bulk | BLEU | Length / reference | Peak MB |")
-    print("|---|---|---|---|---|---|---|")
+    print("| Lines | Engine | One at a time | In bulk | BLEU | chrF | Length / reference ", end="")
+    print("| Peak MB |\n|---|---|---|---|---|---|---|---|")
     for label, files in {"short": short, "long": long}.items():
         pairs = list(zip(*map(read_lines, files), strict=True))
         random.Random(0).shuffle(pairs)
@@ -50,10 +50,11 @@ def main(
                 speeds.append(f"{lines / seconds:,.0f}/s{ratio}")
             outputs = [line for lines in many[name].results for line in lines]
             bleu = metrics.bleu(outputs, references, None).value
+            chrf = metrics.chrf(outputs, references).value
             length = sum(map(len, outputs)) / sum(map(len, references))
             print(
-                f"| {label} | {name} | {' | '.join(speeds)} | {bleu:.1f} | {length:.2f} "
-                f"| {contest.peak_megabytes(name):.0f} |",
+                f"| {label} | {name} | {' | '.join(speeds)} | {bleu:.1f} | {chrf:.1f} "
+                f"| {length:.2f} | {contest.peak_megabytes(name):.0f} |",
                 flush=True,
             )
 

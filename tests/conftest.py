@@ -1,5 +1,8 @@
+import ctypes
+import gc
 import importlib
 import os
+import platform
 
 import hypothesis
 import pytest
@@ -24,6 +27,15 @@ hypothesis.settings.register_profile(
     suppress_health_check=list(hypothesis.HealthCheck),
 )
 hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _memory_returned():
+    """Training keeps freed memory, and each export's graphs are a gigabyte of cycles."""
+    yield
+    gc.collect()
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 @pytest.fixture(scope="session")
