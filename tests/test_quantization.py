@@ -130,7 +130,7 @@ def test_each_file_scores_ids_as_the_network_does(shipped):
     lite = Interpreter(str(folder.tflite_file)).get_signature_runner("translation_probability")
     for signature in (lite, *(file.signatures["translation_probability"] for file in files)):
         found = signature(source=source, target=target)["log_probability"]
-        np.testing.assert_allclose(found, expected, rtol=0.05)
+        np.testing.assert_allclose(found, expected, atol=0.1)  # nats, for about nine pieces
 
 
 def summary(result):
