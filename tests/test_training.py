@@ -84,6 +84,7 @@ def test_a_kill_during_an_evaluation_does_not_skip_it(copy, monkeypatch):
 
 
 def test_ctrl_c_saves_the_step_that_it_came_in(copy, monkeypatch):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     trainer = Trainer(copy, SETTINGS.override({"steps": 99, "quantize": 0, "evaluations": 1}), None)
     monkeypatch.setattr(ProgressBar, "record", lambda *_: signal.raise_signal(signal.SIGINT))
     with pytest.raises(KeyboardInterrupt):
