@@ -31,7 +31,9 @@ FORTY = toy.PAIRS[::7][:40]
 ENGLISH, FRENCH = map(list, zip(*FORTY, strict=True))
 RUNS = {
     "seq2seq": {"architecture": "seq2seq", "cell": "lstm", "segmenter": "mixed"}
-    | {"tie_embeddings": False, "vocabulary_size": 330, "source_vocabulary_size": 320},
+    | {"tie_embeddings": False, "vocabulary_size": 330, "source_vocabulary_size": 320}
+    # At tiny's clip of 1, a saturated summary can leave two sentences alike.
+    | {"clip": 8, "initial_clip": 8},
     "rnn-encdec": {"architecture": "rnn-encdec", "segmenter": "char", "embedding_units": 32},
     "gnmt": {"cell": "gru", "segmenter": "word"},
 }
