@@ -61,8 +61,8 @@ class Codec:
     @classmethod
     def read(cls, folder: Path) -> Self:
         """Read what `write` wrote."""
-        path, partners = folder / _VOCABULARY_FILE, Partners.read(folder / _PARTNERS_FILE)
-        stored = read_versioned(path)
+        stored = read_versioned(path := folder / _VOCABULARY_FILE)
+        partners = Partners.read(folder / _PARTNERS_FILE)
         with reading(path):
             listed = {"abbreviations": tuple(stored["profile"]["abbreviations"])}
             vocabulary, *source = (
