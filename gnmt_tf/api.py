@@ -2,6 +2,7 @@
 
 from gnmt_tf.server.listen import serve
 from gnmt_tf.workflows.corpus import read_corpus
+from gnmt_tf.workflows.distill import distill
 from gnmt_tf.workflows.evaluate import evaluate
 from gnmt_tf.workflows.export import export
 from gnmt_tf.workflows.inspect import inspect
@@ -10,6 +11,7 @@ from gnmt_tf.workflows.train import refine, train
 from gnmt_tf.workflows.tune import tune
 
 __all__ = [
+    "distill",
     "evaluate",
     "export",
     "inspect",

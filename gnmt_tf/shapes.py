@@ -1,11 +1,9 @@
 """Tensor shapes that stay static wherever they can, which keeps converted graphs small."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import tensorflow as tf
-
-T = TypeVar("T")
 
 
 def shape_of(tensor: tf.Tensor) -> list[Any]:
@@ -23,13 +21,13 @@ def reshaped(tensor: tf.Tensor, shape: list[Any]) -> tf.Tensor:
     return tf.reshape(tensor, shape)
 
 
-def gathered(nest: T, indices: tf.Tensor) -> T:
+def gathered[T](nest: T, indices: tf.Tensor) -> T:
     """The same rows of every tensor in a nest."""
     rows: T = tf.nest.map_structure(lambda x: tf.gather(x, indices), nest)
     return rows
 
 
-def loop(
+def loop[T](
     going: Callable[[T], tf.Tensor], body: Callable[[T], T], start: T, *, ragged: bool = False
 ) -> T:
     """`tf.while_loop` over one nest of tensors. If `ragged`, their first dimensions may change."""

@@ -12,20 +12,54 @@ from gnmt_tf.cli import options
 def corpus(
     files: options.CorpusFiles,
     langs: options.Langs = None,
-    without: Annotated[
-        list[str] | None,
-        Option(
-            metavar="CORPUS",
-            help="Drop pairs that share a sentence with this corpus or text file, whatever the "
-            "case and punctuation. Repeat the option for each file.",
-        ),
-    ] = None,
+    without: options.Without = None,
 ) -> None:
     """Show the pairs as train would read them: TSV on stdout, a report on stderr."""
     from gnmt_tf.workflows.corpus import read_corpus
 
     for source, target in read_corpus(files, languages=langs, without=without or ()):
         sys.stdout.buffer.write(f"{source}\t{target}\n".encode())
+
+
+def distill(
+    text: Annotated[
+        list[str], Argument(metavar="TEXT...", help="Files or URLs with a sentence on each line.")
+    ],
+    teacher: Annotated[
+        str,
+        Option(
+            metavar="MODEL",
+            help="A model of this package, or the name or folder of a Hugging Face T5, Marian, "
+            "M2M100 or NLLB.",
+        ),
+    ],
+    output: Annotated[Path, Option("--output", "-o", help="The .tsv file of pairs.")],
+    langs: Annotated[
+        tuple[str, str] | None,
+        Option("--langs", metavar="SRC TGT", help="For a teacher that knows several."),
+    ] = None,
+    beam: Annotated[
+        int | None, Option(help="The default is 1, or its own for a model of this package.")
+    ] = None,
+    prefix: Annotated[
+        str | None, Option(help="Goes before each line, for a teacher that needs its own.")
+    ] = None,
+    without: options.Without = None,
+    threads: options.Threads = None,
+) -> None:
+    """Have a teacher translate text into pairs to train on. The same command again resumes."""
+    from gnmt_tf.workflows.distill import distill
+
+    distill(
+        text,
+        teacher,
+        output,
+        languages=langs,
+        beam=beam,
+        prefix=prefix,
+        without=without or (),
+        threads=threads,
+    )
 
 
 def train(

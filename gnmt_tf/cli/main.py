@@ -20,6 +20,7 @@ app = typer.Typer(
 for command in (
     translate,
     commands.corpus,
+    commands.distill,
     commands.train,
     commands.refine,
     analysis.evaluate,

@@ -55,6 +55,15 @@ Strategy = Annotated[
         "multi-worker, parameter-server or tpu."
     ),
 ]
+Without = Annotated[
+    list[str] | None,
+    Option(
+        metavar="CORPUS",
+        help="Drop what shares a sentence with this corpus or text file, whatever the case and "
+        "punctuation. Repeat the option for each file.",
+    ),
+]
+Threads = Annotated[int | None, Option(min=1, help="The default is one for each core.")]
 Beam = Annotated[int | None, Option(help="The beam size, in place of the model's own.")]
 RuntimeChoice = Annotated[
     Runtime, Option(help="auto uses the int8 .tflite, or the SavedModel for what that lacks.")

@@ -16,7 +16,7 @@ def serve(
     rest_port: Annotated[int, Option(min=0, max=65535, help="For REST and the page.")] = REST_PORT,
     host: Annotated[str, Option(help="0.0.0.0 lets in anyone who can reach it.")] = HOST,
     name: Annotated[str | None, Option(help="The model's name, in place of its folder's.")] = None,
-    threads: Annotated[int | None, Option(min=1, help="The default is one for each core.")] = None,
+    threads: options.Threads = None,
     queue: Annotated[int, Option(min=1, help="Requests beyond this many are refused.")] = QUEUE,
     timeout: Annotated[
         float, Option(min=0.001, help="Seconds for a REST request, and for stopping.")

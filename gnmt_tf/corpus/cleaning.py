@@ -62,8 +62,8 @@ def usable_pairs(
         if origin.name not in report.sources:
             direction = ", {} to {}".format(*origin.languages) if origin.languages else ""
             report.sources[origin.name] = origin.description + direction
-        source, target = _single_spaced(row.source), _single_spaced(row.target)
-        fault = row.fault or _fault(source, target)
+        source, target = single_spaced(row.source), single_spaced(row.target)
+        fault = row.fault or pair_fault(source, target)
         if not fault and without and any(loose_key(side) in without for side in (source, target)):
             fault = "excluded"
         if not fault and (key := fingerprint(f"{source}\t{target}")) not in seen:
@@ -85,13 +85,15 @@ def loose_key(text: str) -> int:
     return fingerprint(_NOT_LETTERS.sub("", unicodedata.normalize("NFC", text).casefold()))
 
 
-def _single_spaced(text: str) -> str:
+def single_spaced(text: str) -> str:
+    """With one space for each run of blanks and control characters, and none at the ends."""
     if text.isprintable():
         return " ".join(text.split())
     return _BLANKS.sub(" ", text.encode(errors="replace").decode()).strip()
 
 
-def _fault(source: str, target: str) -> str | None:
+def pair_fault(source: str, target: str) -> str | None:
+    """Why these two texts cannot translate each other, if their lengths tell."""
     if not (source and target):
         return "empty"
     if max(len(source), len(target)) > MAX_CHARACTERS:

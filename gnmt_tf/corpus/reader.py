@@ -56,7 +56,7 @@ class Corpus:
         file = waiting.pop(0)
         if file.path.suffix == ".zip":
             return self._open_next(self._corpus_in(file, stack), stack)
-        if waiting and _is_one_side(file) and _is_one_side(waiting[0]):
+        if waiting and is_one_side(file) and is_one_side(waiting[0]):
             return aligned.read_aligned(file, waiting.pop(0), self.languages)
         return _FORMATS.get(file.path.suffix, tables.read_table)(file, self.languages)
 
@@ -87,7 +87,8 @@ def is_plain(file: File) -> bool:
     return file.path.suffix not in (*_FORMATS, ".zip")
 
 
-def _is_one_side(file: File) -> bool:
+def is_one_side(file: File) -> bool:
+    """Whether it is plain text without columns."""
     return is_plain(file) and not tables.has_tabs(file)
 
 

@@ -23,12 +23,15 @@ def read_corpus(
 
     A pair goes if `without` has either of its sentences, whatever the case and punctuation.
     """
-    report, excluded = Report(), set[int]()
-    for location in listed(without):
-        excluded.update(map(loose_key, _sentences(location, languages)))
+    report, excluded = Report(), excluded_keys(without, languages)
     yield from usable_pairs(Corpus(corpus, languages), report, excluded)
     report.require_pairs("the corpus")
     log.info("%s", report)
+
+
+def excluded_keys(without: Locations, languages: Languages | None) -> set[int]:
+    """The `loose_key` of each sentence in these corpora and text files."""
+    return {loose_key(text) for one in listed(without) for text in _sentences(one, languages)}
 
 
 def _sentences(location: Location, languages: Languages | None) -> list[str]:
