@@ -68,7 +68,7 @@ setup(
     extras_require={
         "gpu": ["tensorflow[and-cuda]; sys_platform == 'linux'"],
         # PyTorch only reads a teacher's weights, once.
-        "distill": ["ctranslate2>=4.9,<5", "torch>=2.16", "transformers>=5.27,<6"],
+        "distill": ["ctranslate2>=4.9,<5", "sacremoses", "torch>=2.16", "transformers>=5.27,<6"],
         "test": [
             "gnmt-tf[distill]",
             "grpcio-tools",

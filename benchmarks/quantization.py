@@ -14,7 +14,7 @@ import typer
 from more_itertools import chunked, divide
 from turns import TURNS, Contest
 
-from gnmt_tf import metrics, native
+from gnmt_tf import metrics, process
 from gnmt_tf.corpus.reader import Corpus
 from gnmt_tf.folder import ModelFolder
 from gnmt_tf.limits import MAX_IDS
@@ -28,7 +28,7 @@ def _scorer(folder: ModelFolder, runtime: str) -> Callable[..., Any]:
     from ai_edge_litert.interpreter import Interpreter
 
     if runtime == "litert":
-        with native.silenced():
+        with process.silenced():
             return Interpreter(str(folder.tflite_file)).get_signature_runner(
                 "translation_probability"
             )

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 from more_itertools import chunked
 
-from gnmt_tf import metrics, native
+from gnmt_tf import metrics, native, process
 from gnmt_tf.corpus.reader import Corpus
 from gnmt_tf.folder import ModelFolder
 from gnmt_tf.runtime.interpreter import LiteWorker
@@ -40,7 +40,7 @@ def _convert_without_rules(shipped: ModelFolder) -> bytes:
                 written, found.scores, tf.ones([1], tf.int32), tf.zeros([1], tf.int32)
             )
 
-    with native.silenced():
+    with process.silenced():
         return convert(model, Bare(model.codec, {}), Path(tempfile.gettempdir()))
 
 

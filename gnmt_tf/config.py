@@ -6,7 +6,7 @@ Equation numbers are those of Wu et al. 2016 (arXiv 1609.08144). The defaults ar
 import dataclasses
 import difflib
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from importlib import resources
 from importlib.resources.abc import Traversable
 from typing import Annotated, Any, Literal, Self
@@ -258,6 +258,32 @@ class Settings:
         if name not in files:
             raise UserError(f"unknown preset {name!r}: choose from {', '.join(sorted(files))}")
         return cls().override(tomllib.loads(files[name].read_text("utf-8")))
+
+    def require_effect(self, names: Iterable[str]) -> None:
+        """Refuse any of these settings that is on, and that the others leave without effect."""
+        text, model, recipe, values = self.text, self.model, self.training, self.flat()
+        gnmt = "bidirectional_units attention attention_heads attention_query bridge beta"
+        needs = [
+            (gnmt, model.architecture == "gnmt", "architecture=gnmt"),
+            ("reverse_source", model.architecture == "seq2seq", "architecture=seq2seq"),
+            ("readout_units", model.architecture != "seq2seq", "gnmt or rnn-encdec"),
+            ("cell", model.architecture != "rnn-encdec" or model.cell == "gru", "gnmt or seq2seq"),
+            ("variants", text.augment or text.variants == 1, "augment=true"),
+            ("piece_dropout", text.segmenter == "wordpiece", "segmenter=wordpiece"),
+            ("piece_dropout", text.augment and text.variants > 1, "augment, and variants above 1"),
+            ("epochs", not (recipe.steps or recipe.minutes), "steps=0 and no minutes"),
+            ("sgd_rate", recipe.sgd_after, "sgd_after"),
+            ("halvings", recipe.decay, "decay"),
+            ("dropout_epochs", model.dropout, "dropout"),
+            ("softmax_samples", not recipe.xla, "xla=false"),
+            ("likelihood_weight", recipe.samples, "samples"),
+            ("dropout dropout_epochs", not recipe.samples, "samples=0"),
+            ("label_smoothing softmax_samples", not recipe.samples, "samples=0"),
+        ]
+        for name in filter(values.get, names):
+            for settings, met, condition in needs:
+                if name in settings.split() and not met:
+                    raise UserError(f"{name} would have no effect: it needs {condition}")
 
     def flat(self) -> dict[str, Any]:
         """Every setting by name; `override` is the way back."""

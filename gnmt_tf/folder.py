@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from gnmt_tf.errors import UserError, reading
-from gnmt_tf.locations import Location
+from gnmt_tf.locations import Location, is_address
 
 FORMAT_VERSION = 4
 INCLUDED = "included"
@@ -45,11 +45,11 @@ class ModelFolder:
     @classmethod
     def find(cls, model: Location | None = None) -> Self:
         """Open a version folder, the newest version in a folder or run, or the shipped model."""
-        if model is None or (model == INCLUDED and not Path(INCLUDED).exists()):
+        if model is None or is_included(model):
             # A wheel holds the shipped model inside the package; a checkout, beside it.
             installed = _PACKAGE / _SHIPPED
             model = installed if installed.is_dir() else _PACKAGE.parent / _SHIPPED
-        if "://" in str(model):
+        if is_address(model):
             raise UserError(f"this needs a model's folder, not the address {model}")
         root = Path(model)
         if root.is_file():
@@ -61,6 +61,10 @@ class ModelFolder:
         raise UserError(
             f"no exported model in {root}" if root.exists() else f"{root} does not exist"
         )
+
+    def resolved(self) -> Self:
+        """The same folder, by a path that no link and no working directory can redirect."""
+        return type(self)(self.path.resolve())
 
     def __fspath__(self) -> str:
         return os.fspath(self.path)
@@ -119,13 +123,27 @@ class ModelFolder:
         digests = {file.relative_to(self.path).as_posix(): _digest(file) for file in files}
         write_versioned(self.metadata_file, {**metadata, "sha256": digests})
 
-    def verify(self, *files: Path) -> None:
-        """Refuse these files, or any, if they have changed. Formats before 4 cannot tell."""
+    def verify(self) -> None:
+        """Refuse a folder whose files have changed. Formats before 4 cannot tell."""
         for name, digest in self.metadata().get("sha256", {}).items():
             file = self.path / name
-            wanted = file in files if files else file != self.tflite_file or file.exists()
+            wanted = file != self.tflite_file or file.exists()
             if wanted and not (file.is_file() and _digest(file) == digest):
                 raise UserError(f"{file} is missing or damaged")
+
+    def read_tflite(self) -> bytes:
+        """The int8 model, verified: LiteRT would run changed weights without a word."""
+        file = self.tflite_file
+        content = file.read_bytes() if file.is_file() else b""
+        stored = self.metadata().get("sha256", {}).get(file.relative_to(self.path).as_posix())
+        if not content or (stored and stored != hashlib.sha256(content).hexdigest()):
+            raise UserError(f"{file} is missing or damaged")
+        return content
+
+
+def is_included(model: Location) -> bool:
+    """Whether this names the shipped model. A file or folder of that name goes first."""
+    return os.fspath(model) == INCLUDED and not Path(INCLUDED).exists()
 
 
 def _digest(path: Path) -> str:
@@ -136,6 +154,12 @@ def _digest(path: Path) -> str:
 def languages_of(metadata: Mapping[str, Any]) -> tuple[str, str] | None:
     """The source's and the target's, if the model knows them."""
     return tuple(metadata["languages"] or ()) or None
+
+
+def has_attention(metadata: Mapping[str, Any]) -> bool:
+    """Whether the model, or any member of an ensemble, is a GNMT."""
+    networks = metadata.get("members") or [metadata["settings"]]
+    return any(network.get("architecture", "gnmt") == "gnmt" for network in networks)
 
 
 def versions(parent: Path) -> list[Path]:

@@ -10,3 +10,8 @@ Locations = Location | Sequence[Location]
 def listed(locations: Locations | None) -> list[Location]:
     """None, one or several, as a list."""
     return [locations] if isinstance(locations, str | os.PathLike) else list(locations or ())
+
+
+def is_address(location: object) -> bool:
+    """Whether it names something on a server."""
+    return isinstance(location, str) and "://" in location

@@ -1,56 +1,42 @@
-"""Starting the native libraries quietly and with the right switches."""
+"""Starting TensorFlow, and fitting it to the machine's cores and memory."""
 
-import contextlib
 import ctypes
 import importlib
 import logging
 import os
 import platform
-import sys
-import threading
-from collections.abc import Iterator
 
-_STDERR = 2
+from gnmt_tf import process
+from gnmt_tf.errors import UserError
+
 _MAX_SHARDS = 8
-_silence = threading.RLock()
 # mallopt's parameter numbers in glibc.
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
-
-
-@contextlib.contextmanager
-def silenced() -> Iterator[None]:
-    """Discard what C++ code prints to stderr meanwhile. Parts of it ignore every log level."""
-    with _silence, open(os.devnull, "wb") as nowhere:
-        sys.stderr.flush()
-        original = os.dup(_STDERR)
-        os.dup2(nowhere.fileno(), _STDERR)
-        try:
-            yield
-        finally:
-            sys.stderr.flush()
-            os.dup2(original, _STDERR)
-            os.close(original)
+_started_in: int | None = None
 
 
 def start_tensorflow() -> None:
-    """Import TensorFlow and tensorflow-text's ops. The user's own environment variables win."""
-    # Each session gets its own threads, so that a translator's choice binds no other code.
-    os.environ.setdefault("TF_OVERRIDE_GLOBAL_THREADPOOL", "1")
-    if "tensorflow_text" in sys.modules:
+    """Import TensorFlow and tensorflow-text's ops, or refuse where they would hang."""
+    global _started_in
+    if _started_in == os.getpid():
         return
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
-    with silenced():
+    if _started_in:
+        raise UserError(
+            "TensorFlow cannot run in a forked process: use runtime litert, load the model after "
+            "the fork, or spawn the process"
+        )
+    with process.environment(TF_ENABLE_ONEDNN_OPTS="1"), process.silenced():
         tensorflow = importlib.import_module("tensorflow")
         importlib.import_module("tensorflow_text")
         tensorflow.config.list_physical_devices()
-    for name in ("tensorflow", "absl"):
+    _started_in = os.getpid()
+    for name in ("tensorflow", "absl") if process.owned() else ():
         logging.getLogger(name).setLevel(logging.ERROR)
 
 
 def cores() -> int:
     """How many this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def batch_shards() -> int:

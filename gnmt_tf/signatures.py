@@ -60,11 +60,6 @@ def take(columns: Columns, rows: Sequence[int]) -> Columns:
     return {name: [column[row] for row in rows] for name, column in columns.items()}
 
 
-def restored(columns: Columns, rows: Sequence[int]) -> Columns:
-    """Undo a `take` of all the rows."""
-    return take(columns, sorted(range(len(rows)), key=rows.__getitem__))
-
-
 def split(columns: Columns, most_bytes: int) -> list[Columns]:
     """The rows in order, in parts of at most `most_bytes` or else of one row."""
     sizes = row_sizes(columns)

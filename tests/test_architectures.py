@@ -113,8 +113,14 @@ def texts(translator, sources=ENGLISH, **options):
 @pytest.mark.parametrize("name", RUNS)
 def test_forty_pairs_are_learned_by_heart_and_translated_from_the_export(trained, name):
     translator = Translator.load(trained(name).path, runtime="litert")
-    assert texts(translator) == texts(translator, n_best=2, align=True) == FRENCH
-    assert bool(translator.translate(ENGLISH[:1], align=True)[0].alignment) == (name == "gnmt")
+    assert texts(translator) == texts(translator, n_best=2) == FRENCH
+    if name == "gnmt":
+        assert texts(translator, align=True) == FRENCH
+        assert translator.translate(ENGLISH[:1], align=True)[0].alignment
+        return
+    for option in ("align", "beta"):
+        with pytest.raises(UserError, match=f"{option} needs a model with attention"):
+            texts(translator, **{option: 1})
 
 
 def test_without_a_tflite_the_saved_model_translates_and_scores(trained, tmp_path):

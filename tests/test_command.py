@@ -41,6 +41,19 @@ def test_bad_lines_are_named_and_the_others_are_unharmed():
     assert [line[:17] for line in err.splitlines()] == ["line 2: too long ", "line 3: not UTF-8"]
 
 
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+def test_utf16_is_refused_by_name(encoding):
+    code, out, err = gnmt("translate", stdin=f"Привет\n{ENGLISH}\n".encode(encoding))
+    assert (code, out, err.count("\n")) == (1, "", 1)
+    assert "stdin is UTF-16" in err
+
+
+def test_the_included_model_can_be_the_other_system(tmp_path):
+    corpus = toy.write(tmp_path / "a.tsv", [(ENGLISH, FRENCH)] * 2)
+    code, out, _ = gnmt("evaluate", corpus, "--against", "included", "--json")
+    assert (code, json.loads(out)["bleu_against"]["other"]) == (0, pytest.approx(100))
+
+
 def test_a_pipe_is_answered_before_it_closes():
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([*toy.COMMAND, "translate"], bufsize=0, **pipes) as process:
@@ -130,6 +143,10 @@ def test_evaluate_prints_both_scores_with_signatures(tmp_path):
         ("translate Hi --beam 0", "beam must be from 1"),
         ("translate --bean 2", "No such option"),
         ("translate Hi -m http://localhost/en-fr", "not of the form grpc[s]://"),
+        ("translate Hi --timeout 5", "are for a server's address"),
+        ("evaluate a.tsv --ca-file a.pem", "are for a server's address"),
+        ("evaluate a.tsv --translations a.fr --runtime xla", "--runtime is for a model's folder"),
+        ("distill a.en --teacher included -o a.csv", "needs the extension .tsv"),
         ("inspect nowhere", "nowhere does not exist"),
         ("serve -m a -m b", "takes one model"),
         ("inspect grpc://localhost/en-fr", "not the address"),

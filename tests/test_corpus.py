@@ -74,12 +74,12 @@ class Trickle(io.BytesIO):
 def test_lines_are_split_on_lf_alone(lines, ending, bom, last):
     content = ("\ufeff" * bom + ending.join(lines) + ending * last).encode()
     for stream in (io.BytesIO(content), Trickle(content)):
-        assert [line.decode() for batch in line_batches(stream) for line in batch] == lines
+        assert [line.decode() for batch in line_batches(stream, "a.txt") for line in batch] == lines
 
 
 def test_an_endless_line_is_not_held_in_memory():
     stream = io.BytesIO(b"x" * (30 * MAX_ROW_BYTES) + b"\nnext\n")
-    long, after = (line for batch in line_batches(stream) for line in batch)
+    long, after = (line for batch in line_batches(stream, "a.txt") for line in batch)
     assert MAX_ROW_BYTES < len(long) < 2 * MAX_ROW_BYTES
     assert after == b"next"
 

@@ -28,7 +28,7 @@ BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 # Their figures come from public corpora, which are not in the repository.
 NEED_DATA = {"benchmarks.md", "reproductions.md", "en-fr/README.md"}
 INSTALLING = re.compile(r"^(pip|uv run --extra|\.ci/|bazel|export )")
-ONLY_PARSED = re.compile(r"https://|--strategy|gnmt-tf serve")
+ONLY_PARSED = re.compile(r"https://|--strategy|gnmt-tf serve|--teacher google")
 
 TABLE = "".join(f"{source}\t{target}\n" for source, target in toy.PAIRS)
 ENGLISH, FRENCH = ("\n".join(side) + "\n" for side in zip(*toy.PAIRS, strict=True))

@@ -17,6 +17,7 @@ from gnmt_tf.workflows.train import train
 COMMANDS = {
     "translate": "-i {corpus} -m {model} -o out.txt",
     "corpus": "{corpus}",
+    "distill": "{text} --without {corpus} --teacher {model} -o out.tsv",
     "train": "{corpus} --from {model} -o run",
     "refine": "{corpus} -m {model} -o run",
     "evaluate": "{corpus} -m {model}",
@@ -37,9 +38,10 @@ def using(word):
 def failure(tmp_path, toy_corpus, shipped):
     """Runs a command in an empty folder, checks that it fails cleanly, and gives its last line."""
     (folder := tmp_path / "work").mkdir()
+    (text := tmp_path / "text.en").write_text("The door is open.\n")
 
     def run(name, more="", room=resource.RLIM_INFINITY, stdout=subprocess.PIPE, **paths):
-        paths = {"corpus": toy_corpus, "model": shipped.folder.path} | paths
+        paths = {"corpus": toy_corpus, "model": shipped.folder.path, "text": text} | paths
         words = [word.format(**paths) for word in f"{name} {COMMANDS.get(name, '')} {more}".split()]
         done = subprocess.run(
             [*toy.COMMAND, *words],

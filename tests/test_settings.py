@@ -6,6 +6,7 @@ import gnmt_tf
 from gnmt_tf import UserError
 from gnmt_tf.config import Settings
 from gnmt_tf.training import schedules
+from gnmt_tf.workflows.train import train
 
 PRESETS = sorted(path.stem for path in (Path(gnmt_tf.__file__).parent / "presets").glob("*.toml"))
 
@@ -40,6 +41,31 @@ def test_values_from_the_command_line_are_converted():
 def test_a_bad_setting_is_named(values, message):
     with pytest.raises(UserError, match=message):
         Settings().override(values)
+
+
+@pytest.mark.parametrize(
+    ("given", "ignored"),
+    [
+        ("architecture=seq2seq", "attention_heads=2 bridge=true beta=0.2 readout_units=8"),
+        ("architecture=rnn-encdec", "cell=lstm bidirectional_units=8 reverse_source=true"),
+        ("segmenter=char", "piece_dropout=0.1 sgd_rate=1 likelihood_weight=1"),
+        ("augment=false", "variants=2 piece_dropout=0.1"),
+        ("minutes=5", "epochs=3"),
+        ("xla=true", "softmax_samples=100"),
+        ("samples=4", "label_smoothing=0.1 dropout=0.1"),
+    ],
+)
+def test_a_setting_that_would_do_nothing_is_refused(given, ignored, tmp_path):
+    for assignment in ignored.split():
+        asked = dict(x.split("=") for x in (given, assignment))
+        with pytest.raises(UserError, match=f"^{assignment.split('=')[0]} would have no effect"):
+            train("unread.tsv", tmp_path, settings=asked)
+
+
+def test_turning_off_what_an_architecture_lacks_is_allowed(tmp_path):
+    asked = {"architecture": "seq2seq", "bridge": "false", "beta": "0", "readout_units": "0"}
+    with pytest.raises(FileNotFoundError):
+        train("unread.tsv", tmp_path, settings=asked)
 
 
 def test_the_schedule_fits_the_minutes_given():

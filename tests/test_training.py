@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 import time
+from pathlib import Path
 from unittest.mock import Mock
 
 import numpy as np
@@ -29,6 +30,7 @@ from gnmt_tf.training.run import Run
 from gnmt_tf.training.schedules import Phase, Scheduled
 from gnmt_tf.training.step import TrainStep
 from gnmt_tf.training.trainer import Trainer
+from gnmt_tf.workflows.train import train
 
 NOISY = {"steps": 40, "dropout": 0.2, "optimizer": "muon", "softmax_samples": 30, "initial_clip": 3}
 NOISY |= {"evaluations": 4, "quantize": 0.7, "average": 2}
@@ -174,6 +176,33 @@ def test_a_folder_in_use_or_with_other_files_is_refused(copy, tmp_path):
         pass
     with pytest.raises(UserError, match="holds other files"), Run(tmp_path).locked():
         pass
+
+
+@pytest.mark.parametrize("marker", ["run.json", "run.lock"])
+@pytest.mark.parametrize("content", ['{"lr": 1}', "[]", "not JSON"])
+def test_another_programs_run_is_left_alone(toy_corpus, tmp_path, marker, content):
+    (tmp_path / "data").mkdir()
+    theirs = [tmp_path / "data" / "dev.json", tmp_path / marker]
+    for file in theirs:
+        file.write_text(content)
+    with pytest.raises(UserError, match="holds other files"):
+        train(toy_corpus, tmp_path, preset="tiny")
+    assert sorted(filter(Path.is_file, tmp_path.rglob("*"))) == theirs
+    assert [file.read_text() for file in theirs] == [content] * 2
+
+
+def test_files_that_a_user_put_in_a_run_stay(copy):
+    theirs = [copy.snapshots / "0.npz", copy.path / ".staging-area" / "notes", copy.data / "a.tsv"]
+    for file in theirs:
+        file.parent.mkdir(exist_ok=True)
+        file.write_text("mine")
+    with copy.locked():
+        Trainer(copy, SETTINGS.override({"steps": 41, "quantize": 1}), None).train()
+    copy.best.unlink()
+    copy.checkpoint.unlink()
+    with pytest.raises(UserError, match=r"a\.tsv is no part of the run"):
+        copy.begin({})
+    assert [file.read_text() for file in theirs] == ["mine"] * 3
 
 
 def test_steps_that_are_not_finite_are_skipped_and_counted_and_spoil_nothing(copy, monkeypatch):

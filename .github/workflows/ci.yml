@@ -16,7 +16,7 @@ jobs:
       fail-fast: false
       matrix:
         include:
-          - { python: "3.11", tensorflow: "2.22" }
+          - { python: "3.14", tensorflow: "2.22" }
           - { python: "3.13", tensorflow: "2.20" } # Colab's pair
     env:
       UV_PYTHON: ${{ matrix.python }}

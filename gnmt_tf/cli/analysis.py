@@ -12,8 +12,9 @@ from typer import Exit, Option
 
 from gnmt_tf.cli import options
 from gnmt_tf.errors import UserError
+from gnmt_tf.locations import is_address
 from gnmt_tf.runtime.local import Runtime
-from gnmt_tf.runtime.translator import TIMEOUT, Translator
+from gnmt_tf.runtime.translator import Translator
 from gnmt_tf.text.typography import clean
 
 log = logging.getLogger(__name__)
@@ -33,7 +34,7 @@ def evaluate(
     against: options.Against = None,
     as_json: options.Json = False,
     runtime: options.RuntimeChoice = Runtime.AUTO,
-    timeout: options.Timeout = TIMEOUT,
+    timeout: options.Timeout = None,
     ca_file: options.CaFile = None,
 ) -> None:
     """Score a model on a test set by BLEU and chrF, alone or against another system."""
@@ -41,8 +42,19 @@ def evaluate(
 
     if translations and (model or beam):
         raise UserError("--translations takes the place of -m and --beam")
-    ours = translations or Translator.load(model, runtime=runtime, timeout=timeout, ca_file=ca_file)
-    other = opened(against, runtime, timeout=timeout, ca_file=ca_file) if against else None
+    # One system may be here and the other on a server, so each takes the options that suit it.
+    remote: dict[str, Any] = {"timeout": timeout, "ca_file": ca_file}
+
+    def suiting(system: str) -> dict[str, Any]:
+        return remote if is_address(system) else {"runtime": runtime}
+
+    ours = translations or Translator.load(model, **suiting(model[0] if model else ""))
+    other = opened(against, **suiting(against)) if against else None
+    folders = [system.folder for system in (ours, other) if isinstance(system, Translator)]
+    if runtime != Runtime.AUTO and not any(folders):
+        raise UserError("--runtime is for a model's folder")
+    if any(remote.values()) and all(folders):
+        raise UserError("--timeout and --ca-file are for a server's address")
     result = evaluate(
         files, ours, languages=langs, beam=beam, references=reference or (), against=other
     )
@@ -72,7 +84,7 @@ def score(
     ] = None,
     as_json: options.Json = False,
     runtime: options.RuntimeChoice = Runtime.AUTO,
-    timeout: options.Timeout = TIMEOUT,
+    timeout: options.Timeout = None,
     ca_file: options.CaFile = None,
 ) -> None:
     """Give each pair's log-probability and perplexity, or rerank another system's n-best list."""
@@ -137,8 +149,9 @@ def tune(
     if plot:
         plots.check_format(plot)
     path = ModelFolder.find(options.one(model)).path
-    tried = {"alphas": alpha or PENALTIES, "betas": beta or PENALTIES}
-    result = tune(files, path, languages=langs, beams=beam or BEAMS, **tried)
+    result = tune(
+        files, path, languages=langs, alphas=alpha or PENALTIES, betas=beta, beams=beam or BEAMS
+    )
     print(json.dumps(dataclasses.asdict(result)) if as_json else result.tables(), flush=True)
     best = " ".join(f"--set {key}={value:g}" for key, value in result.best.items())
     bleu = result.beams[int(result.best["beam"])]

@@ -1,12 +1,12 @@
 """The entry point, and the one place where an error becomes a line on stderr."""
 
 import logging
-import os
 import sys
 
 import tqdm
 import typer
 
+from gnmt_tf import process
 from gnmt_tf.cli import analysis, commands, plot, serving
 from gnmt_tf.cli.translate import translate
 from gnmt_tf.errors import UserError
@@ -41,12 +41,12 @@ class _AboveProgressBar(logging.Handler):
 
 def main() -> None:
     """Run the command line."""
-    os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # its errors reach the user as exceptions
     log = logging.getLogger("gnmt_tf")
     log.handlers, log.propagate = [_AboveProgressBar()], False
     log.setLevel(logging.INFO)
     try:
-        with sys.stdout:  # closing it here reports a failed write, which at exit would be noise
+        # Closing stdout here reports a failed write, which at exit would be noise.
+        with process.owning(), sys.stdout:
             sys.exit(app(prog_name="gnmt-tf", standalone_mode=False))
     except BrokenPipeError:
         sys.exit(1)

@@ -37,7 +37,7 @@ Against = Annotated[
     str | None, Option(help="Another system: a model, or a file of translations, a line a pair.")
 ]
 Timeout = Annotated[
-    float, Option(min=0.001, help="The deadline of a call to a server, in seconds.")
+    float | None, Option(min=0.001, help="The deadline of a call to a server: 60 s by default.")
 ]
 CaFile = Annotated[Path | None, Option(help="PEM certificates to trust for grpcs://.")]
 Run = Annotated[Path, Option("--output", "-o", help="The run's folder.")]

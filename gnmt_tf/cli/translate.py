@@ -21,7 +21,7 @@ from gnmt_tf.errors import UserError
 from gnmt_tf.limits import MAX_ROW_BYTES, Status
 from gnmt_tf.runtime.local import Runtime
 from gnmt_tf.runtime.translation import Translation
-from gnmt_tf.runtime.translator import TIMEOUT, Translator
+from gnmt_tf.runtime.translator import Translator
 
 log = logging.getLogger(__name__)
 
@@ -50,7 +50,7 @@ def translate(
     ] = False,
     as_json: options.Json = False,
     runtime: options.RuntimeChoice = Runtime.AUTO,
-    timeout: options.Timeout = TIMEOUT,
+    timeout: options.Timeout = None,
     ca_file: options.CaFile = None,
 ) -> None:
     """Translate text: one line out for each line in."""
@@ -82,7 +82,7 @@ def _read(path: Path | None, output: Path | None) -> Iterator[list[bytes]]:
         hidden = not stream.seekable() or (output is None and sys.stdout.isatty())
         size = os.fstat(stream.fileno()).st_size
         with tqdm.tqdm(total=size, unit="B", unit_scale=True, disable=hidden or None) as bar:
-            for batch in line_batches(cast(io.BufferedIOBase, stream)):
+            for batch in line_batches(cast(io.BufferedIOBase, stream), str(path or "stdin")):
                 yield batch
                 if not hidden:
                     bar.update(stream.tell() - bar.n)

@@ -13,13 +13,15 @@ _READ_BYTES = 1 << 15
 _KEPT_BYTES = MAX_ROW_BYTES + 8
 
 
-def line_batches(stream: io.BufferedIOBase) -> Iterator[list[bytes]]:
+def line_batches(stream: io.BufferedIOBase, name: str) -> Iterator[list[bytes]]:
     """Yield the lines that have arrived, without waiting for more, in constant memory.
 
     A line past `MAX_ROW_BYTES` may come back shorter than it was, but is still past it.
     """
     rest, mark = b"", codecs.BOM_UTF8
     while block := stream.read1(_READ_BYTES):
+        if mark:
+            _require_utf8(rest + block, name)
         *lines, rest = (rest + block).split(b"\n")
         rest = rest[:_KEPT_BYTES]
         if lines:
@@ -29,9 +31,18 @@ def line_batches(stream: io.BufferedIOBase) -> Iterator[list[bytes]]:
         yield [rest.removesuffix(b"\r")]
 
 
+def _require_utf8(start: bytes, name: str) -> None:
+    """UTF-16 without a BOM can be valid UTF-8, but has a zero byte beside its first line's end."""
+    marked = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    if marked or b"\0" in start[: start.find(b"\n") + 2 if b"\n" in start else None]:
+        kind = "UTF-16" if marked else "UTF-16 or binary"
+        raise UserError(f"{name} is {kind}, not UTF-8 text; save it as UTF-8")
+
+
 def text_lines(stream: io.BufferedIOBase, name: str) -> Iterator[str]:
     """A corpus file's lines, as text. A line past the limit is cut to just past it."""
-    for number, line in enumerate(itertools.chain.from_iterable(line_batches(stream)), start=1):
+    lines = itertools.chain.from_iterable(line_batches(stream, name))
+    for number, line in enumerate(lines, start=1):
         try:
             text = line.decode(errors="ignore" if len(line) > MAX_ROW_BYTES else "strict")
         except UnicodeDecodeError:

@@ -45,7 +45,7 @@ class HuggingFaceTeacher:
         threads: int | None,
     ) -> None:
         folder = converted(model)
-        self._tokenizer = transformers.AutoTokenizer.from_pretrained(folder / "tokenizer")
+        self._tokenizer: Any = transformers.AutoTokenizer.from_pretrained(folder / "tokenizer")
         settings = json.loads((folder / _SETTINGS).read_bytes())
         self._target_prefix: list[str] = []
         if settings["model_type"] == "m2m_100":
@@ -79,7 +79,7 @@ class HuggingFaceTeacher:
                 taught[row] = Taught("", UNKNOWN_PIECE)
             else:
                 sources[row] = tokenizer.convert_ids_to_tokens(ids)
-        queued = {}
+        queued: dict[int, Any] = {}
         for rows in self._batches(sources):
             queued |= zip(rows, self._queue([sources[row] for row in rows]), strict=True)
 

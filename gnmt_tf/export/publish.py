@@ -3,7 +3,7 @@
 import logging
 from pathlib import Path
 
-from gnmt_tf import atomic, native
+from gnmt_tf import atomic, process
 from gnmt_tf.export import saved_model
 from gnmt_tf.export.check import check, probes
 from gnmt_tf.export.fixed_point import FixedPointModule
@@ -22,7 +22,7 @@ def publish(model: TrainedModel, parent: Path) -> ModelFolder:
     number = max((int(path.name) for path in versions(parent)), default=0) + 1
     path = parent / str(number)
     log.info("exporting to %s", path)
-    with atomic.publish(path) as staged, native.silenced():
+    with atomic.publish(path) as staged, process.silenced():
         folder, graph = ModelFolder(staged), TranslationGraph(model.codec, model.glossary)
         module = ServingModule(model, graph)
         saved_model.save(module, model, staged)

@@ -16,6 +16,7 @@ from gnmt_tf.models.weights import named_weights
 from gnmt_tf.pipeline.batch import translate_batch
 from gnmt_tf.pipeline.graph import TranslationGraph
 from gnmt_tf.pipeline.pairs import PairScorer
+from gnmt_tf.process import in_background
 from gnmt_tf.search.beam import BeamSearch
 from gnmt_tf.search.custom import CustomSearch, Request, request_specs
 from gnmt_tf.summary import summary
@@ -136,4 +137,4 @@ def convert(model: TrainedModel, graph: TranslationGraph, room: Path) -> bytes:
         converter.optimizations = [tf.lite.Optimize.DEFAULT]
         # Otherwise each write to a TensorArray rebuilds the array.
         converter._experimental_enable_dynamic_update_slice = True
-        return bytes(converter.convert())
+        return bytes(in_background(converter.convert).result())

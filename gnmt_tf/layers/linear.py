@@ -1,5 +1,9 @@
 """The matrix product that every other layer is made of."""
 
+import contextlib
+import contextvars
+import random
+from collections.abc import Iterator
 from typing import Any
 
 import tensorflow as tf
@@ -9,11 +13,24 @@ from gnmt_tf.layers.arithmetic import arithmetic
 from gnmt_tf.layers.saveable import Saveable
 from gnmt_tf.shapes import reshaped, shape_of
 
+_seeds = contextvars.ContextVar[random.Random | None]("seeds", default=None)
+
+
+@contextlib.contextmanager
+def seeded_weights(seed: int) -> Iterator[None]:
+    """Meanwhile, new weights follow from `seed`, and not from Keras's global generator."""
+    token = _seeds.set(random.Random(seed))
+    try:
+        yield
+    finally:
+        _seeds.reset(token)
+
 
 def initializer(init_range: float, fan_in: int) -> keras.initializers.Initializer:
     """Uniform in +-`init_range` or, if that is 0, with a variance of 1 / `fan_in`."""
     limit = init_range or (3 / fan_in) ** 0.5
-    return keras.initializers.RandomUniform(-limit, limit)
+    seeds = _seeds.get()
+    return keras.initializers.RandomUniform(-limit, limit, seeds and seeds.randint(1, 10**9))
 
 
 def input_range(layer: keras.layers.Layer) -> tf.Variable:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from gnmt_tf import native
 from gnmt_tf.folder import ModelFolder
 from gnmt_tf.models.trained import TrainedModel
 from gnmt_tf.pipeline.graph import TranslationGraph
@@ -20,4 +21,5 @@ class EnsembleEngine:
 
     def run(self, signature: str, inputs: Columns) -> Columns:
         """As the SavedModel's signature of this name."""
+        native.start_tensorflow()  # refuses in a forked process
         return run_function(self.signatures[signature], inputs)

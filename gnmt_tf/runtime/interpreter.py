@@ -8,7 +8,7 @@ import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 from more_itertools import chunked, interleave
 
-from gnmt_tf import native
+from gnmt_tf import process
 from gnmt_tf.errors import UserError
 from gnmt_tf.folder import ModelFolder
 from gnmt_tf.limits import MAX_BEAM, MAX_ROW_BYTES, Status
@@ -22,10 +22,12 @@ _TYPES = {int: np.int32, float: np.float32, bool: np.bool_}
 class LiteWorker:
     """One interpreter. It serves one thread at a time."""
 
-    def __init__(self, folder: ModelFolder) -> None:
+    def __init__(self, folder: ModelFolder, content: bytes | None = None) -> None:
+        """`content` is the folder's .tflite, if that has been read."""
+        content = content or folder.read_tflite()
         try:
-            with native.silenced():
-                self._interpreter = Interpreter(str(folder.tflite_file), num_threads=1)
+            with process.silenced():
+                self._interpreter = Interpreter(model_content=content, num_threads=1)
                 self._interpreter.allocate_tensors()
             runner = self._interpreter.get_signature_runner("translate")
         except (ValueError, RuntimeError) as error:

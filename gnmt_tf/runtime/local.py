@@ -34,12 +34,17 @@ class Engine(Protocol):
 
 
 class LocalModel:
-    """Unless `spread`, a call on the .tflite stays in its own thread."""
+    """Every answer comes from the model that was in `folder` when this was made.
+
+    Unless `spread`, a call on the .tflite uses one thread.
+    """
 
     def __init__(
         self, folder: ModelFolder, runtime: Runtime, threads: int | None, *, spread: bool = True
     ) -> None:
-        self._folder, self._runtime, self._threads, self._spread = folder, runtime, threads, spread
+        self.folder = folder = folder.resolved()
+        self._metadata = folder.metadata()
+        self._runtime, self._threads, self._spread = runtime, threads, spread
         self._engines: dict[Runtime, Engine] = {}
         self._has_tflite = folder.tflite_file.exists()
         self._loading = threading.Lock()
@@ -58,25 +63,29 @@ class LocalModel:
         if signature in engine.signatures:
             return engine.run(signature, inputs)
         if runtime == Runtime.SAVEDMODEL:
-            raise UserError(f"{self._folder.path} has no {signature} signature: export it again")
+            raise UserError(f"{self.folder.path} has no {signature} signature: export it again")
         raise UserError(f"runtime {runtime} has no {signature} signature: use runtime auto")
 
     def _engine(self, runtime: Runtime) -> Engine:
+        if runtime != Runtime.LITERT:
+            native.start_tensorflow()
         if runtime not in self._engines:
             with self._loading:
-                self._engines[runtime] = self._engines.get(runtime) or self._load(runtime)
+                engine = self._engines.get(runtime) or self._load(runtime)
+                if self.folder.metadata() != self._metadata:
+                    raise UserError(f"{self.folder.path} has changed: load the model again")
+                self._engines[runtime] = engine
         return self._engines[runtime]
 
     def _load(self, runtime: Runtime) -> Engine:
         if runtime == Runtime.LITERT:
             from gnmt_tf.runtime.litert import LiteEngine
 
-            return LiteEngine(self._folder, self._threads if self._spread else 1)
-        native.start_tensorflow()
+            return LiteEngine(self.folder, self._threads if self._spread else 1)
         if runtime == Runtime.XLA:
             from gnmt_tf.runtime.xla import XlaEngine
 
-            return XlaEngine(self._folder)
+            return XlaEngine(self.folder)
         from gnmt_tf.runtime.saved_model import SavedModelEngine
 
-        return SavedModelEngine(self._folder, self._threads)
+        return SavedModelEngine(self.folder, self._threads)

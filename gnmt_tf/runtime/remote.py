@@ -3,7 +3,6 @@
 import functools
 import json
 import re
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -14,7 +13,8 @@ from gnmt_tf import errors
 from gnmt_tf.locations import Location
 from gnmt_tf.protocol import tensors
 from gnmt_tf.protocol.messages import PACKAGE, message
-from gnmt_tf.signatures import CALL_BYTES, Columns, joined, split
+from gnmt_tf.runtime.dispatch import dispatch
+from gnmt_tf.signatures import Columns
 
 _ADDRESS = re.compile(
     r"grpc(?P<tls>s?)://(?P<host>[^/?#@]+?)(:(?P<port>\d+))?/(?P<name>[^/?#]+)"
@@ -70,7 +70,6 @@ class RemoteModel:
         self._spec: dict[str, Any] = {"name": unquote(parts["name"])}
         if parts["version"]:
             self._spec["version"] = {"value": int(parts["version"])}
-        self._pool = ThreadPoolExecutor(_CALLS_AT_ONCE)
         request = message("GetModelMetadataRequest")
         self._call(
             "GetModelMetadata", request(model_spec=self._spec, metadata_field=["signature_def"])
@@ -78,8 +77,8 @@ class RemoteModel:
 
     def run(self, signature: str, inputs: Columns) -> Columns:
         """A signature's outputs, for one row or more."""
-        parts, predict = split(inputs, CALL_BYTES), functools.partial(self._predict, signature)
-        return predict(inputs) if len(parts) == 1 else joined(self._pool.map(predict, parts))
+        predict = functools.partial(self._predict, signature)
+        return dispatch(predict, inputs, threads=_CALLS_AT_ONCE)
 
     def _predict(self, signature: str, inputs: Columns) -> Columns:
         response = self._call("Predict", tensors.predict_request(signature, inputs, **self._spec))

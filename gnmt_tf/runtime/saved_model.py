@@ -3,7 +3,6 @@
 import contextlib
 import functools
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -11,20 +10,17 @@ import numpy as np
 import tensorflow as tf
 from google.protobuf.message import DecodeError
 
-from gnmt_tf import native
+from gnmt_tf import native, process
 from gnmt_tf.errors import UserError
 from gnmt_tf.folder import ModelFolder
 from gnmt_tf.limits import NARROW_UNITS
-from gnmt_tf.signatures import CALL_BYTES, Columns, joined, row_sizes, split
+from gnmt_tf.runtime.dispatch import dispatch
+from gnmt_tf.signatures import Columns, row_sizes
 
 _GRAPH_BYTES = 1 << 16
+"""Bounds the memory of a call that spreads itself over the cores."""
 _INLINE_BYTES = 500
 """Less text than this is quicker in the calling thread than in the session's own."""
-
-
-def _calls(inputs: Columns) -> list[Columns]:
-    """The rows in groups that bound a graph's memory. No rows need no call."""
-    return split(inputs, _GRAPH_BYTES)
 
 
 def run_function(function: Any, inputs: Columns) -> Columns:
@@ -34,14 +30,14 @@ def run_function(function: Any, inputs: Columns) -> Columns:
         tensors = (tf.constant(call[spec.name], spec.dtype) for spec in function.input_signature)
         return {name: x.numpy().tolist() for name, x in function(*tensors).items()}
 
-    return joined(map(run, _calls(inputs)))
+    return dispatch(run, inputs, most_bytes=_GRAPH_BYTES)
 
 
 @contextlib.contextmanager
 def opening(path: Path) -> Iterator[None]:
     """Turn a failure to load the SavedModel at `path` into a message."""
     try:
-        with native.silenced():
+        with process.silenced():
             yield
     except (OSError, ValueError, IndexError, RuntimeError, DecodeError, tf.errors.OpError) as error:
         raise UserError(f"the SavedModel in {path} is missing or damaged") from error
@@ -59,10 +55,12 @@ class SavedModelEngine:
             allow_soft_placement=True,
             gpu_options={"allow_growth": True},
         )
-        self._session = tf.compat.v1.Session(graph=tf.Graph(), config=config)
+        # The session gets its own threads, so that this choice binds no other code.
+        with process.environment(TF_OVERRIDE_GLOBAL_THREADPOOL="1"):
+            self._session = tf.compat.v1.Session(graph=tf.Graph(), config=config)
         with opening(folder.path), self._session.graph.as_default():
             loaded = tf.compat.v1.saved_model.load(self._session, ["serve"], str(folder.path))
-        self._pool = ThreadPoolExecutor(threads or native.cores())
+        self._threads = threads or native.cores()
         self.signatures = loaded.signature_def
 
     def run(self, signature: str, inputs: Columns) -> Columns:
@@ -70,8 +68,8 @@ class SavedModelEngine:
         run = functools.partial(self._run, self.signatures[signature])
         if self._narrow and "target" in inputs:
             # A search spreads its own batches over the cores, but scoring is one chain of ops.
-            return joined(self._pool.map(run, split(inputs, CALL_BYTES)))
-        return joined(map(run, _calls(inputs)))
+            return dispatch(run, inputs, threads=self._threads)
+        return dispatch(run, inputs, most_bytes=_GRAPH_BYTES)
 
     def _run(self, signature: Any, inputs: Columns) -> Columns:
         inline = self._narrow and sum(row_sizes(inputs)) < _INLINE_BYTES

@@ -5,12 +5,12 @@ from typing import Self
 
 from gnmt_tf import native
 from gnmt_tf.errors import UserError
-from gnmt_tf.folder import ModelFolder, languages_of
+from gnmt_tf.folder import ModelFolder, has_attention, languages_of
 from gnmt_tf.limits import MAX_BEAM, MAX_PENALTY, MAX_ROW_BYTES
-from gnmt_tf.locations import Location, Locations, listed
+from gnmt_tf.locations import Location, Locations, is_address, listed
 from gnmt_tf.runtime.local import LocalModel, Runtime
 from gnmt_tf.runtime.translation import PairScore, Translation, pair_scores, translations
-from gnmt_tf.signatures import DEFAULT, SEARCH_DEFAULTS, SEARCH_VIEWS, Columns, restored
+from gnmt_tf.signatures import DEFAULT, SEARCH_DEFAULTS, SEARCH_VIEWS, Columns
 
 TIMEOUT = 60.0
 """The default deadline of a call to a server, in seconds."""
@@ -23,9 +23,12 @@ _RANGES = dict.fromkeys(["beam", "n_best"], (1, MAX_BEAM)) | dict.fromkeys(
 class Translator:
     """Translates text with an exported model. One instance may serve several threads."""
 
-    def __init__(self, run: Callable[[str, Columns], Columns], folder: ModelFolder | None) -> None:
-        self._run, self.folder = run, folder
-        metadata = folder.metadata() if folder else {"settings": {}, "languages": None}
+    def __init__(self, run: Callable[[str, Columns], Columns], *folders: ModelFolder) -> None:
+        self._run, self.folder = run, folders[0] if folders else None
+        members = [folder.metadata() for folder in folders]
+        metadata = members[0] if members else {"settings": {}, "languages": None}
+        self.attends = not members or any(map(has_attention, members))
+        """Whether it can align, and has a coverage penalty. A server's model is taken to."""
         self._own = SEARCH_DEFAULTS | metadata["settings"]
         self.languages = languages_of(metadata)
         """None if the model does not know them, or is on a server."""
@@ -37,42 +40,46 @@ class Translator:
         *,
         runtime: Runtime | str = Runtime.AUTO,
         threads: int | None = None,
-        timeout: float = TIMEOUT,
+        timeout: float | None = None,
         ca_file: Location | None = None,
     ) -> Self:
         """Open a model folder, a training run or `grpc[s]://HOST:PORT/MODEL[/VERSION]`.
 
         The default is the English to French model. Several folders or runs make an ensemble.
         `threads` limits the cores of a .tflite or a SavedModel; the default is all. For a server,
-        `timeout` is each call's deadline, and `ca_file` replaces the public authorities.
+        `timeout` is each call's deadline, by default 60 s, and `ca_file` replaces the public
+        authorities. An option that does not apply to the model is refused.
         """
         if runtime not in list(Runtime):
             raise UserError(f"unknown runtime {runtime!r}: choose from {', '.join(Runtime)}")
         if threads is not None and threads < 1:
             raise UserError(f"threads must be at least 1, not {threads}")
-        if len(models := listed(model)) > 1:
-            return cls._ensemble(models, Runtime(runtime))
-        model = models[0] if models else None
-        if isinstance(model, str) and "://" in model:
+        model, *others = listed(model) or [ModelFolder.find()]
+        if is_address(model) and not others:
             from gnmt_tf.runtime.remote import RemoteModel
 
-            if runtime != Runtime.AUTO:
-                raise UserError("a server chooses its own runtime")
-            return cls(RemoteModel(model, timeout, ca_file).run, None)
-        folder = ModelFolder.find(model)
-        local = LocalModel(folder, Runtime(runtime), threads)
+            if runtime != Runtime.AUTO or threads:
+                raise UserError("a server chooses its own runtime and threads")
+            return cls(RemoteModel(str(model), timeout or TIMEOUT, ca_file).run)
+        if timeout is not None or ca_file is not None:
+            raise UserError("a timeout and a CA file are for a server's address")
+        if threads and (others or runtime == Runtime.XLA):
+            raise UserError("threads cannot limit runtime xla, or an ensemble that is not exported")
+        if others:
+            return cls._ensemble([model, *others], Runtime(runtime))
+        local = LocalModel(ModelFolder.find(model), Runtime(runtime), threads)
         local.run(DEFAULT, {"text": []})  # so that a damaged file is found now
-        return cls(local.run, folder)
+        return cls(local.run, local.folder)
 
     @classmethod
     def _ensemble(cls, models: Sequence[Location], runtime: Runtime) -> Self:
         if runtime not in (Runtime.AUTO, Runtime.SAVEDMODEL):
             raise UserError(f"for runtime {runtime}, export the models together as one")
-        folders = [ModelFolder.find(model) for model in models]
+        folders = [ModelFolder.find(model).resolved() for model in models]
         native.start_tensorflow()
         from gnmt_tf.runtime.ensemble import EnsembleEngine
 
-        return cls(EnsembleEngine(folders).run, folders[0])
+        return cls(EnsembleEngine(folders).run, *folders)
 
     def translate(
         self,
@@ -98,6 +105,8 @@ class Translator:
             least, most = _RANGES.get(name, (0, 1))
             if value is not None and not least <= value <= most:
                 raise UserError(f"{name} must be from {least} to {most:g}, not {value}")
+        if (beta or align) and not self.attends:
+            raise UserError(f"{'beta' if beta else 'align'} needs a model with attention")
         rows = list(map(_encoded, texts))
         if not rows:
             return []
@@ -118,11 +127,8 @@ class Translator:
         rows = [(_encoded(source), _encoded(target)) for source, target in pairs]
         if not rows:
             return []
-        # A call is padded to its longest pair.
-        order = sorted(range(len(rows)), key=lambda row: len(rows[row][1]))
-        sides = {"source": [rows[i][0] for i in order], "target": [rows[i][1] for i in order]}
-        out = restored(self._run("score", sides), order)
-        return pair_scores(out)
+        sources, targets = map(list, zip(*rows, strict=True))
+        return pair_scores(self._run("score", {"source": sources, "target": targets}))
 
 
 def _encoded(text: str | bytes) -> bytes:

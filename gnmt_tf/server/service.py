@@ -37,9 +37,9 @@ class Service:
 
     def __init__(self, folder: ModelFolder, name: str, threads: int | None, queue: int) -> None:
         self.name, self.version = name, folder.version
-        self.languages = folder.metadata()["languages"]
-        self.signatures = read_signatures(folder.path)
         self._model = LocalModel(folder, Runtime.AUTO, threads, spread=False)
+        self.languages = self._model.folder.metadata()["languages"]
+        self.signatures = read_signatures(self._model.folder.path)
         self._model.run(DEFAULT, {"text": [b"A"]})
         # Each runtime has its own threads, so that loading the SavedModel holds up no translation.
         self._batchers = {

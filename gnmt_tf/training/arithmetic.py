@@ -3,10 +3,14 @@
 from typing import Any
 
 import tensorflow as tf
-from tensorflow_model_optimization.quantization.keras import quantizers
 
+from gnmt_tf import process
 from gnmt_tf.layers.arithmetic import Arithmetic, largest_weights, matrices
 from gnmt_tf.models.weights import input_ranges
+
+# Importing tfmot sets this, which would change what `tf.keras` means to the rest of a program.
+with process.environment(TF_USE_LEGACY_KERAS=""):
+    from tensorflow_model_optimization.quantization.keras import quantizers
 
 _MOMENTUM = 0.95
 # tfmot's wrappers take neither LSTMs nor subclassed models, so its quantiser is called directly.

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from gnmt_tf import native
+from gnmt_tf import process
 from gnmt_tf.errors import UserError
 from gnmt_tf.training.devices import Devices
 
@@ -49,7 +49,7 @@ class Workers(_Cluster):
         first = "chief" if "chief" in resolver.cluster_spec().jobs else "worker"
         self.chief = (resolver.task_type, resolver.task_id) == (first, 0)
         log.info("waiting for the other workers")
-        with native.silenced():
+        with process.silenced():
             super().__init__(tf.distribute.MultiWorkerMirroredStrategy(resolver))
 
     def total(self, values: Any) -> np.ndarray:

@@ -4,6 +4,9 @@ import contextlib
 import dataclasses
 import functools
 import logging
+import os
+import shutil
+import subprocess
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -87,6 +90,15 @@ def _found(kind: str) -> list[str]:
     return [device.name for device in tf.config.list_logical_devices(kind)]
 
 
+def _nvidia_card() -> str | None:
+    """The name of the first card that NVIDIA's driver lists, unless the user has hidden them."""
+    if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1") or not shutil.which("nvidia-smi"):
+        return None
+    query = ["nvidia-smi", "--query-gpu=name", "--format=csv,noheader"]
+    listed = subprocess.run(query, capture_output=True, text=True, check=False)
+    return None if listed.returncode else listed.stdout.partition("\n")[0]
+
+
 def _several(strategy: str) -> list[str]:
     """The GPUs or, where a program has split the CPU into logical devices, those."""
     devices = _found("GPU") or _found("CPU")
@@ -106,6 +118,12 @@ def local_devices(strategy: str) -> Devices:
     """For the strategies that need no other process."""
     if strategy == "tpu":
         return _Tpu()
+    if unused := not _found("GPU") and _nvidia_card():
+        advice = f"TensorFlow cannot use this machine's {unused}: it needs the gpu extra"
+        advice += ', `pip install ".[gpu]"`, and a driver for CUDA 12'
+        if strategy != "auto":
+            raise UserError(advice)
+        log.warning("%s; training on the CPU", advice)
     if strategy == "mirrored":
         return Devices(_mirrored())
     if strategy == "layers":

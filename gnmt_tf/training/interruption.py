@@ -1,8 +1,10 @@
-"""Ctrl-C and SIGTERM, held back until a checkpoint is written."""
+"""Ctrl-C, SIGTERM and SIGHUP, held back until a checkpoint is written."""
 
 import signal
 import threading
 from typing import Any, Self
+
+from gnmt_tf.process import STOP_SIGNALS
 
 
 class Interruption:
@@ -14,7 +16,7 @@ class Interruption:
 
     def __enter__(self) -> Self:
         if threading.current_thread() is threading.main_thread():
-            for number in (signal.SIGINT, signal.SIGTERM):
+            for number in STOP_SIGNALS:
                 if signal.getsignal(number) not in (signal.SIG_IGN, None):
                     self._handlers[number] = signal.signal(number, self._note)
         return self

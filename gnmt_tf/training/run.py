@@ -12,6 +12,8 @@ model/1/          the exported model
 
 import contextlib
 import dataclasses
+import json
+import re
 import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -29,6 +31,9 @@ from gnmt_tf.text.codec import Codec
 _FREE = ("minutes", "steps", "epochs", "patience", "accumulate", "precision", "xla")
 """What may change when a run is resumed: its budget, and what suits a device."""
 _LOCK = "run.lock"
+_DATA_FILE = re.compile(r"(\d+/)?(ids|lengths)\.u\d\d|\d+|(vocabulary|dev)\.json|partners\.npz")
+_PUBLISHED = re.compile(r"run\.json|data|(checkpoint|best|\d{12})\.npz|log\.jsonl|\d+")
+"""The names that a killed run may leave half written."""
 _REVISED_SINCE_FORMAT_1 = (
     *("clip", "initial_clip", "logit_clip", "embedding_scale", "dropout_epochs", "quantize"),
     *("sgd_after", "halvings", "shortlist", "threshold", "variants", "piece_dropout"),
@@ -85,9 +90,8 @@ class Run:
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
         """Claim the folder, which must be new, empty or a run, and clear half-written files."""
-        if any(self.path.glob("*")) and not (
-            self.description.exists() or (self.path / _LOCK).exists()
-        ):
+        others = (x for x in self.path.glob("*") if not (_is_lock(x) or _is_leftover(x)))
+        if not self.exists and any(others):
             raise UserError(f"{self.path} holds other files: train into a new or empty folder")
         self.path.mkdir(parents=True, exist_ok=True)
         try:
@@ -96,9 +100,19 @@ class Run:
             raise UserError(f"another process is training in {self.path}") from None
         with lock:
             for folder in (self.path, self.models, self.snapshots):
-                for leftover in folder.glob(f"{atomic.STAGING_PREFIX}*"):
+                for leftover in filter(_is_leftover, folder.glob(".*")):
                     shutil.rmtree(leftover)
             yield
+
+    @property
+    def exists(self) -> bool:
+        """Whether the folder is a run. Other programs write a `run.json` too."""
+        try:
+            described = json.loads(self.description.read_bytes())
+        except (OSError, ValueError):
+            # If it is damaged, reading it will say so.
+            return self.checkpoint.exists() and (self.data / "vocabulary.json").exists()
+        return isinstance(described, dict) and {"format_version", "dev set"} <= described.keys()
 
     @property
     def started(self) -> bool:
@@ -135,6 +149,9 @@ class Run:
                     )
                     raise UserError(f"{self.path} was started with {change}: use a new folder")
         elif self.data.exists():
+            for file in self.data.rglob("*"):
+                if not _DATA_FILE.fullmatch(file.relative_to(self.data).as_posix()):
+                    raise UserError(f"{file} is no part of the run: move it, or use a new folder")
             shutil.rmtree(self.data)
         with atomic.publish(self.description) as staged:
             write_versioned(staged, dict(facts))
@@ -146,3 +163,12 @@ class Run:
             raise UserError(f"{self.path} has no {RUN_BEST}, which its first evaluation writes")
         arrays, notes = checkpoints.load(self.best)
         return TrainedModel.restore(notes, Codec.read(self.data), arrays)
+
+
+def _is_lock(path: Path) -> bool:
+    return path.name == _LOCK and path.is_file() and not path.stat().st_size
+
+
+def _is_leftover(path: Path) -> bool:
+    staging = path.name.startswith(atomic.STAGING_PREFIX) and path.is_dir()
+    return staging and all(_PUBLISHED.fullmatch(x.name) for x in path.iterdir())

@@ -3,6 +3,7 @@
 import dataclasses
 import logging
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -62,12 +63,15 @@ class Selection:
         """Keep the weights that were evaluated last, for `evaluate_mean`."""
         if self._recipe.average > 1:
             checkpoints.save(self._run.snapshots / f"{step:012}.npz", self._weights, {})
-            for old in sorted(self._run.snapshots.glob("*.npz"))[: -self._recipe.average]:
+            for old in self._snapshots()[: -self._recipe.average]:
                 old.unlink()
+
+    def _snapshots(self) -> list[Path]:
+        return sorted(self._run.snapshots.glob("[0-9]" * 12 + ".npz"))
 
     def evaluate_mean(self, values: Values, facts: Mapping[str, Any]) -> None:
         """Evaluate `values` with each trained weight replaced by its remembered mean."""
-        paths = sorted(self._run.snapshots.glob("*.npz"))
+        paths = self._snapshots()
         if len(paths) > 1:
             mean = {name: 0 * values[name] for name, w in self._weights.items() if w.trainable}
             for arrays, _ in map(checkpoints.load, paths):

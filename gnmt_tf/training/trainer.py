@@ -8,7 +8,6 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import tf_keras as keras
 
 from gnmt_tf import checkpoints
 from gnmt_tf.config import Settings
@@ -71,10 +70,9 @@ class Trainer:
         self._devices = devices = devices or Devices()
         self._run, self._settings, self._data = run, devices.adapt(settings), Prepared(run.data)
         self._recipe, codec = self._settings.training, self._data.codec
-        keras.utils.set_random_seed(self._recipe.seed)
         shards = devices.shards(self._settings)
         with devices.strategy.scope():
-            network = build(settings.model, *codec.sizes, devices.layers)
+            network = build(settings.model, *codec.sizes, devices.layers, seed=self._recipe.seed)
             self.step = TrainStep(network, self._recipe, shards)
         self._weights = weights.named_weights(network)
         optimizer = {f"optimizer/{k}": v for k, v in self.step.optimizer_state.items()}

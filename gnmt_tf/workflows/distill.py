@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import tqdm
 
-from gnmt_tf import atomic
+from gnmt_tf import atomic, native
 from gnmt_tf.corpus.cleaning import MAX_CHARACTERS, fingerprint, loose_key, single_spaced
 from gnmt_tf.corpus.languages import Languages, same
 from gnmt_tf.corpus.references import stream_lines
@@ -22,9 +22,11 @@ from gnmt_tf.distillation.filters import faults
 from gnmt_tf.distillation.output import PairsFile
 from gnmt_tf.distillation.teacher import TOO_LONG, GnmtTeacher, Taught, Teacher
 from gnmt_tf.errors import UserError
-from gnmt_tf.folder import INCLUDED
-from gnmt_tf.limits import MAX_BEAM
-from gnmt_tf.locations import Location, Locations, listed
+from gnmt_tf.folder import ModelFolder, is_included
+from gnmt_tf.limits import MAX_BEAM, NARROW_UNITS
+from gnmt_tf.locations import Location, Locations, is_address, listed
+from gnmt_tf.process import in_background
+from gnmt_tf.runtime.local import Runtime
 from gnmt_tf.runtime.translator import Translator
 from gnmt_tf.workflows.corpus import excluded_keys
 
@@ -148,8 +150,8 @@ def _translated(
         waiting.append((chunk, teacher.submit(chunk.sources) if chunk.sources else list))
         if len(waiting) > 1:
             oldest, wait = waiting.pop(0)
-            yield oldest, wait()
-    yield from ((chunk, wait()) for chunk, wait in waiting)
+            yield oldest, in_background(wait).result()
+    yield from ((chunk, in_background(wait).result()) for chunk, wait in waiting)
 
 
 def _keep(pairs: PairsFile, chunk: _Chunk, taught: list[Taught]) -> None:
@@ -167,11 +169,11 @@ def _load(
     prefix: str | None,
     threads: int | None,
 ) -> Teacher:
-    ours = name == INCLUDED or "://" in name or Path(name).exists()
+    ours = is_included(name) or is_address(name) or Path(name).exists()
     if ours and not Path(name, "config.json").exists():
         if prefix is not None:
             raise UserError("a prefix is for a Hugging Face teacher")
-        translator = Translator.load(name, threads=threads)
+        translator = Translator.load(name, runtime=_runtime(name), threads=threads)
         if not all(map(same, languages or (), translator.languages or ())):
             raise UserError(f"{name} translates {' to '.join(translator.languages or ())}")
         return GnmtTeacher(translator, beam)
@@ -180,3 +182,12 @@ def _load(
     from gnmt_tf.distillation.hugging_face import HuggingFaceTeacher
 
     return HuggingFaceTeacher(name, languages, beam=beam or 1, prefix=prefix, threads=threads)
+
+
+def _runtime(model: str) -> Runtime:
+    """A GPU runs only the SavedModel, and only a wide network gains from it."""
+    if is_address(model) or ModelFolder.find(model).metadata()["settings"]["units"] <= NARROW_UNITS:
+        return Runtime.AUTO
+    native.start_tensorflow()
+    gpus = importlib.import_module("tensorflow").config.list_physical_devices("GPU")
+    return Runtime.SAVEDMODEL if gpus else Runtime.AUTO

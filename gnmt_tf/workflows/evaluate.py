@@ -12,8 +12,8 @@ from gnmt_tf import metrics
 from gnmt_tf.corpus.languages import Languages
 from gnmt_tf.corpus.references import ReferenceSet
 from gnmt_tf.errors import UserError
+from gnmt_tf.folder import is_included
 from gnmt_tf.locations import Location, Locations
-from gnmt_tf.runtime.local import Runtime
 from gnmt_tf.runtime.translation import Translation
 from gnmt_tf.runtime.translator import Translator
 
@@ -49,6 +49,8 @@ def evaluate(
 ) -> Evaluation:
     """Translate and score every pair. `references` are files of further ones, a line a pair."""
     translator, against = opened(translator), against and opened(against)
+    if beam is not None and not isinstance(translator, Translator):
+        raise UserError("a beam is for a model, not for a file of translations")
     test = ReferenceSet(corpus, shared_languages([translator, against], languages), references)
     others = None if against is None else [x.text for x in outputs(against, test)]
     results = outputs(translator, test, beam=beam)
@@ -63,13 +65,13 @@ def evaluate(
     )
 
 
-def opened(system: System, runtime: Runtime = Runtime.AUTO, **remote: Any) -> System:
-    """A folder or a server's address as a translator. Anything else stays as it is."""
+def opened(system: System, **options: Any) -> System:
+    """A model or a server's address as a translator. A file of translations stays as it is."""
     if isinstance(system, Translator):
         return system
-    if str(system).lower().startswith(("grpc://", "grpcs://")):
-        return Translator.load(system, **remote)
-    return Translator.load(system, runtime=runtime) if Path(system).is_dir() else system
+    served = str(system).lower().startswith(("grpc://", "grpcs://"))
+    model = served or is_included(system) or Path(system).is_dir()
+    return Translator.load(system, **options) if model else system
 
 
 def shared_languages(systems: Iterable[System | None], given: Languages | None) -> Languages | None:

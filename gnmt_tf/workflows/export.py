@@ -41,6 +41,8 @@ def export(
 
     model, *others = list(map(load_model, listed(source))) or [load_model(None)]
     model = TrainedModel.ensemble([model, *others]) if others else model
+    if search.beta and "beta" in settings and not model.network.attends:
+        raise UserError("beta needs a model with attention")
     terms = model.glossary if glossary is None else read_glossary(glossary, model.languages)
     model = dataclasses.replace(model, settings=model.settings.override(settings), glossary=terms)
     return publish(model, Path(output))

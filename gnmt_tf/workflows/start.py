@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from gnmt_tf import checkpoints
 from gnmt_tf.config import Settings
 from gnmt_tf.errors import UserError
-from gnmt_tf.folder import INCLUDED, RUN_BEST, ModelFolder, languages_of
+from gnmt_tf.folder import INCLUDED, RUN_BEST, ModelFolder, is_included, languages_of
 from gnmt_tf.locations import Location
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ def load_model(source: Location | None) -> "TrainedModel":
     from gnmt_tf.models.trained import TrainedModel
     from gnmt_tf.training.run import Run
 
-    if source is not None and (run := Run(Path(source))).description.exists():
+    if source is not None and (run := Run(Path(source))).exists:
         return run.best_model()
     return TrainedModel.load(ModelFolder.find(source))
 
@@ -41,7 +41,7 @@ class Start:
     """All but `load` and `identity` work without TensorFlow."""
 
     def __init__(self, base: Location | None, preset: str | None) -> None:
-        self._based, self._source = base is not None, None if base == INCLUDED else base
+        self._based, self._source = base is not None, None if base and is_included(base) else base
         self.preset = preset or ("fine-tune" if self._based else "small")
         self.settings = Settings.from_preset(self.preset, recipes=self._based)
         self.languages: tuple[str, str] | None = None

@@ -4,7 +4,7 @@ import importlib
 import os
 from typing import TYPE_CHECKING
 
-from gnmt_tf import native
+from gnmt_tf import native, process
 from gnmt_tf.errors import UserError
 
 if TYPE_CHECKING:
@@ -17,6 +17,18 @@ def find_devices(strategy: str, *, narrow: bool) -> "Devices":
     """Start TensorFlow for training. `narrow` describes the network."""
     if strategy not in _STRATEGIES:
         raise UserError(f"unknown strategy {strategy!r}: choose from {', '.join(_STRATEGIES)}")
+    if process.owned():
+        _set_up_process(strategy, narrow)
+    native.start_tensorflow()
+    from gnmt_tf.training.cluster import ParameterServers, Workers
+    from gnmt_tf.training.devices import local_devices
+
+    if strategy == "multi-worker":
+        return Workers()
+    return ParameterServers() if strategy == "parameter-server" else local_devices(strategy)
+
+
+def _set_up_process(strategy: str, narrow: bool) -> None:
     if strategy == "tpu":
         _plug_in_tpu()
     if strategy in ("multi-worker", "parameter-server"):
@@ -24,14 +36,7 @@ def find_devices(strategy: str, *, narrow: bool) -> "Devices":
         os.environ.setdefault("TF_NUM_INTEROP_THREADS", str(max(native.cores(), 16)))
     if narrow and strategy == "auto":
         native.prefer_small_ops()
-    native.start_tensorflow()
     native.keep_freed_memory()
-    from gnmt_tf.training.cluster import ParameterServers, Workers
-    from gnmt_tf.training.devices import local_devices
-
-    if strategy == "multi-worker":
-        return Workers()
-    return ParameterServers() if strategy == "parameter-server" else local_devices(strategy)
 
 
 def _plug_in_tpu() -> None:

@@ -1,20 +1,23 @@
 """From raw parallel text to an exported model."""
 
 import contextlib
+import functools
 import logging
+import sys
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from gnmt_tf import atomic
+from gnmt_tf import atomic, process
 from gnmt_tf.corpus.cleaning import Report, fingerprint, usable_pairs
 from gnmt_tf.corpus.languages import Languages
 from gnmt_tf.corpus.reader import Corpus
 from gnmt_tf.corpus.spool import Pair, Spool
 from gnmt_tf.errors import UserError
-from gnmt_tf.folder import INCLUDED, ModelFolder, versions
+from gnmt_tf.folder import INCLUDED, RUN_BEST, ModelFolder, versions
 from gnmt_tf.locations import Location, Locations
+from gnmt_tf.workflows.isolation import isolated
 from gnmt_tf.workflows.start import Start
 from gnmt_tf.workflows.strategies import find_devices
 
@@ -43,12 +46,20 @@ def train(
     `preset` is `small` by default. `minutes` replaces its budget; `settings` overrides single
     values. `base` is a model or run to fine-tune, or "included". In a cluster, only the chief gets
     a model.
+
+    It trains in a process of its own, which it can tune. If the caller has imported TensorFlow, it
+    trains here, on the caller's devices and threads.
     """
+    if not process.owned() and "tensorflow" not in sys.modules:
+        return isolated(functools.partial(train, **locals()))
     if minutes is not None and minutes <= 0:
         raise UserError(f"minutes must be above 0, not {minutes:g}")
     budget = {} if minutes is None else {"minutes": minutes, "steps": 0}
     asked, start = budget | dict(settings or {}), Start(base, preset)
-    narrow = start.override(start.settings, asked).model.narrow
+    wanted = start.override(start.settings, asked)
+    if not Path(run, RUN_BEST).exists():  # a run goes on with whatever it was begun with
+        wanted.require_effect(asked)
+    narrow = wanted.model.narrow
     # A cluster's tasks need not have the corpus, and an absent device is best reported at once.
     devices = None if strategy == "auto" else find_devices(strategy, narrow=narrow)
 

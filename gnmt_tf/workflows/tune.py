@@ -57,15 +57,19 @@ def tune(
     *,
     languages: Languages | None = None,
     alphas: Sequence[float] = PENALTIES,
-    betas: Sequence[float] = PENALTIES,
+    betas: Sequence[float] | None = None,
     beams: Sequence[int] = BEAMS,
 ) -> Tuning:
     """Try every alpha with every beta, then each beam size. The model's own are always among them.
 
-    They win ties, and a wider beam must gain a tenth of a point.
+    They win ties, and a wider beam must gain a tenth of a point. `betas` are by default the same as
+    `alphas`' default, or for a model without attention, just 0.
     """
     folder = ModelFolder.find(model)
     translator, own = Translator.load(folder.path), folder.metadata()["settings"]
+    if not translator.attends:
+        own["beta"] = 0.0
+    betas = (PENALTIES if translator.attends else ()) if betas is None else betas
     alphas, betas = sorted({*alphas, own["alpha"]}), sorted({*betas, own["beta"]})
     beams = sorted({*beams, own["beam"]})
     for ends in (0, -1):  # refuses a value that is out of range before the work begins
