@@ -14,7 +14,7 @@ py_library(
     srcs = glob(["gnmt_tf/**/*.py"]),
     data = glob([
         "gnmt_tf/presets/**",
-        "gnmt_tf/protocol/*.binpb",
+        "gnmt_tf/formats/*.binpb",
         "gnmt_tf/server/page/*",
     ]) + [":en_fr"],
     imports = ["."],
@@ -27,7 +27,7 @@ py_binary(
     deps = [":library"],
 )
 
-TESTS = glob(["tests/test_*.py"])
+TESTS = glob(["tests/**/test_*.py"])
 
 py_library(
     name = "test_support",
@@ -43,7 +43,7 @@ py_library(
         "notebooks/*",
         "recipes/*",
         "serving/**",
-        "tests/*.cc",
+        "tests/**/*.cc",
         "tests/released/*",
     ]) + [
         "LICENSE",
@@ -55,7 +55,7 @@ py_library(
 
 [
     py_test(
-        name = path[len("tests/"):-len(".py")],
+        name = path.split("/")[-1][:-len(".py")],
         size = "large",
         srcs = [
             "tests/bazel_main.py",

@@ -1,9 +1,11 @@
-"""Packaging. The wheel carries the shipped model inside the package."""
+"""Packaging of gnmt-tf, and what packaging/runtime shares with it. A wheel carries the model."""
 
 from pathlib import Path
 
 from setuptools import find_packages, setup
 from setuptools.command.build_py import build_py
+
+ROOT = Path(__file__).resolve().parent
 
 
 class BuildWithModel(build_py):
@@ -13,76 +15,90 @@ class BuildWithModel(build_py):
         """Build the Python files, then add the model."""
         super().run()
         if not self.editable_mode:
-            self.copy_tree("saved_models", str(Path(self.build_lib, "gnmt_tf", "saved_models")))
+            built = Path(self.build_lib, "gnmt_tf", "saved_models")
+            self.copy_tree(str(ROOT / "saved_models"), str(built))
 
 
-setup(
-    version="0.4.0",
-    description="Google's neural machine translation system, for TF Serving and phones",
-    long_description=Path("README.md").read_text("utf-8"),
-    long_description_content_type="text/markdown",
-    packages=find_packages(include=["gnmt_tf*"]),
-    package_data={
+COMMON = {
+    "version": "0.4.0",
+    "long_description": (ROOT / "README.md").read_text("utf-8"),
+    "long_description_content_type": "text/markdown",
+    "packages": find_packages(ROOT, include=["gnmt_tf*"]),
+    "package_data": {
         "gnmt_tf": [
+            "formats/*.binpb",
             "presets/*.toml",
             "presets/recipes/*.toml",
-            "protocol/*.binpb",
             "server/page/*",
             "py.typed",
         ]
     },
     # Not build/, which is the same name as Bazel's BUILD on a Mac.
-    options={"build": {"build_base": ".build"}},
-    cmdclass={"build_py": BuildWithModel},
-    entry_points={"console_scripts": ["gnmt-tf = gnmt_tf.cli.main:main"]},
-    install_requires=[
-        # tf.lite, which makes the .tflite, is on its way out of TensorFlow.
-        "tensorflow>=2.20,<2.23",
-        "tensorflow-text>=2.20,<2.23",
-        "tf-keras>=2.20,<2.23",
-        "tensorflow-model-optimization>=0.8.1,<0.9",
-        # numpy 2.6 crashes `import tensorflow`.
-        "numpy>=2.1,<2.6",
-        "ai-edge-litert>=2.5.1,<3",
-        "aiohttp>=3.14,<4",
-        "babel>=2.19",
-        "filelock>=4.7",
-        "greenery>=4.2,<5",
-        "grpcio>=1.86,<2",
-        "grpcio-health-checking>=1.86,<2",
-        "lxml>=6.2",
-        "matplotlib>=3.11",
-        "more-itertools>=11.2",
-        "protobuf>=7.37",
-        "pydantic>=2.14,<3",
-        "regex>=2027.1",
-        "sacrebleu>=2.6,<3",
-        "scipy>=1.18",
-        "sentencepiece>=0.2.3",
-        "tabulate>=0.10",
-        "tensorboard>=2.20",
-        "tqdm>=4.70",
-        "translate-toolkit>=3.20,<4",
-        "typer>=0.37",
+    "options": {"build": {"build_base": ".build"}},
+    "cmdclass": {"build_py": BuildWithModel},
+    "entry_points": {"console_scripts": ["gnmt-tf = gnmt_tf.cli.main:main"]},
+}
+
+RUNTIME = [
+    "ai-edge-litert>=2.5.1,<3",
+    "aiohttp>=3.14,<4",
+    "babel>=2.19",
+    "filelock>=4.7",
+    "grpcio>=1.86,<2",
+    "grpcio-health-checking>=1.86,<2",
+    "lxml>=6.2",
+    "more-itertools>=11.2",
+    "numpy>=2.1",
+    "protobuf>=7.37",
+    "pydantic>=2.14,<3",
+    "regex>=2027.1",
+    "sacrebleu>=2.6,<3",
+    "tabulate>=0.10",
+    "tqdm>=4.70",
+    "translate-toolkit>=3.20,<4",
+    "typer>=0.37",
+]
+
+TRAINING = [
+    # tf.lite, which makes the .tflite, is on its way out of TensorFlow.
+    "tensorflow>=2.20,<2.23",
+    "tensorflow-text>=2.20,<2.23",
+    "tf-keras>=2.20,<2.23",
+    "tensorflow-model-optimization>=0.8.1,<0.9",
+    # numpy 2.6 crashes `import tensorflow`.
+    "numpy<2.6",
+    "greenery>=4.2,<5",
+    "matplotlib>=3.11",
+    "scipy>=1.18",
+    "sentencepiece>=0.2.3",
+    "tensorboard>=2.20",
+]
+
+EXTRAS = {
+    "gpu": ["tensorflow[and-cuda]; sys_platform == 'linux'"],
+    # PyTorch only reads a teacher's weights, once.
+    "distill": ["ctranslate2>=4.9,<5", "sacremoses", "torch>=2.16", "transformers>=5.27,<6"],
+    "test": [
+        "gnmt-tf[distill]",
+        "grpcio-tools",
+        "hypothesis",
+        "nbformat",
+        "nltk",
+        "playwright",
+        "pytest",
+        "pytest-xdist",
+        "pyyaml",
+        "tensorflow-serving-api>=2.21",
+        "trustme",
     ],
-    extras_require={
-        "gpu": ["tensorflow[and-cuda]; sys_platform == 'linux'"],
-        # PyTorch only reads a teacher's weights, once.
-        "distill": ["ctranslate2>=4.9,<5", "sacremoses", "torch>=2.16", "transformers>=5.27,<6"],
-        "test": [
-            "gnmt-tf[distill]",
-            "grpcio-tools",
-            "hypothesis",
-            "nbformat",
-            "nltk",
-            "playwright",
-            "pytest",
-            "pytest-xdist",
-            "pyyaml",
-            "tensorflow-serving-api>=2.21",
-            "trustme",
-        ],
-        "lint": ["import-linter", "mypy", "ruff"],
-        "benchmark": ["gnmt-tf[distill]"],
-    },
-)
+    "lint": ["import-linter", "mypy", "ruff"],
+    "benchmark": ["gnmt-tf[distill]"],
+}
+
+if __name__ == "__main__":
+    setup(
+        description="Google's neural machine translation system, for TF Serving and phones",
+        install_requires=RUNTIME + TRAINING,
+        extras_require=EXTRAS,
+        **COMMON,
+    )

@@ -10,8 +10,8 @@ import typer
 from more_itertools import divide
 from turns import TURNS, Contest
 
-from gnmt_tf import metrics
 from gnmt_tf.corpus.references import read_lines
+from gnmt_tf.reports import metrics
 
 
 def main(

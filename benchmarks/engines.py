@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from gnmt_tf import native
+from gnmt_tf.system import native
 
 Engine = Callable[[list[str]], list[str]]
 

@@ -22,10 +22,10 @@ from more_itertools import chunked
 from processes import serving
 
 from gnmt_tf import Translator
-from gnmt_tf.limits import MAX_REQUEST_BYTES, MAX_ROW_BYTES
-from gnmt_tf.protocol.messages import message
-from gnmt_tf.protocol.tensors import predict_request
-from gnmt_tf.signatures import DEFAULT
+from gnmt_tf.formats.limits import MAX_REQUEST_BYTES, MAX_ROW_BYTES
+from gnmt_tf.formats.messages import message
+from gnmt_tf.formats.signatures import DEFAULT
+from gnmt_tf.formats.tensors import predict_request
 
 Rows = list[bytes]
 Ask = Callable[..., Awaitable[Rows | str]]

@@ -14,10 +14,11 @@ import typer
 from more_itertools import chunked, divide
 from turns import TURNS, Contest
 
-from gnmt_tf import metrics, process
 from gnmt_tf.corpus.reader import Corpus
 from gnmt_tf.folder import ModelFolder
-from gnmt_tf.limits import MAX_IDS
+from gnmt_tf.formats.limits import MAX_IDS
+from gnmt_tf.reports import metrics
+from gnmt_tf.system import process
 from gnmt_tf.text.typography import clean
 from gnmt_tf.workflows.train import train
 
@@ -40,11 +41,11 @@ def _scorer(folder: ModelFolder, runtime: str) -> Callable[..., Any]:
 
 def _log_perplexity(folder: ModelFolder, runtime: str, pairs: list[tuple[str, str]]) -> float:
     """In nats for each wordpiece of the references, end marks included."""
-    from gnmt_tf.text.codec import Codec
-    from gnmt_tf.text.wordpiece import WordpieceTokenizer
+    from gnmt_tf.text.assets import TextAssets
+    from gnmt_tf.vocab.wordpiece import WordpieceTokenizer
 
-    codec, score = Codec.read(folder.extras), _scorer(folder, runtime)
-    tokenizers = list(map(WordpieceTokenizer, (codec.source, codec.vocabulary)))
+    assets, score = TextAssets.read(folder.extras), _scorer(folder, runtime)
+    tokenizers = list(map(WordpieceTokenizer, (assets.source, assets.vocabulary)))
     total = pieces = 0
     for batch in chunked(sorted(pairs, key=lambda pair: len(pair[1])), 64):
         sides = [t.pad(list(map(clean, x))) for t, *x in zip(tokenizers, *batch, strict=True)]

@@ -11,10 +11,10 @@ from typing import Annotated, Any
 import typer
 from processes import COMMAND
 
-from gnmt_tf import Translator, metrics
+from gnmt_tf import Translator
 from gnmt_tf.corpus.references import ReferenceSet
 from gnmt_tf.folder import versions
-from gnmt_tf.reports import plots
+from gnmt_tf.reports import metrics, plots
 from gnmt_tf.reports.tables import table
 from gnmt_tf.workflows.evaluate import evaluate
 from gnmt_tf.workflows.export import export

@@ -9,9 +9,10 @@ import typer
 from more_itertools import divide
 from turns import TURNS, Contest
 
-from gnmt_tf import api, native
+from gnmt_tf import api
 from gnmt_tf.corpus.references import read_lines
-from gnmt_tf.distillation.hugging_face import converted
+from gnmt_tf.system import native
+from gnmt_tf.training.teachers.hugging_face import converted
 
 _TEACHER = "google-t5/t5-small"
 

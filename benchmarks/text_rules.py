@@ -9,10 +9,11 @@ from typing import Annotated
 import typer
 from more_itertools import chunked
 
-from gnmt_tf import metrics, native, process
 from gnmt_tf.corpus.reader import Corpus
 from gnmt_tf.folder import ModelFolder
+from gnmt_tf.reports import metrics
 from gnmt_tf.runtime.interpreter import LiteWorker
+from gnmt_tf.system import native, process
 from gnmt_tf.text.typography import clean
 
 
@@ -21,13 +22,13 @@ def _convert_without_rules(shipped: ModelFolder) -> bytes:
     import tensorflow as tf
 
     from gnmt_tf.export.tflite import convert
+    from gnmt_tf.graph.translation import Translated, TranslationGraph
     from gnmt_tf.models.trained import TrainedModel
-    from gnmt_tf.pipeline.graph import Translated, TranslationGraph
-    from gnmt_tf.text.arrays import pool_of, splice
-    from gnmt_tf.text.vocabulary import EOS
+    from gnmt_tf.ops.arrays import pool_of, splice
+    from gnmt_tf.vocab.vocabulary import EOS
 
     model = TrainedModel.load(shipped)
-    pool, pieces = pool_of(model.codec.vocabulary.pieces)
+    pool, pieces = pool_of(model.assets.vocabulary.pieces)
 
     class Bare(TranslationGraph):
         def __call__(self, text, tokenize, search, batch_size):  # noqa: ANN001, ANN204
@@ -41,7 +42,7 @@ def _convert_without_rules(shipped: ModelFolder) -> bytes:
             )
 
     with process.silenced():
-        return convert(model, Bare(model.codec, {}), Path(tempfile.gettempdir()))
+        return convert(model, Bare(model.assets, {}), Path(tempfile.gettempdir()))
 
 
 def main(corpus: Annotated[list[str], typer.Argument(help="A test set.")]) -> None:
@@ -56,7 +57,7 @@ def main(corpus: Annotated[list[str], typer.Argument(help="A test set.")]) -> No
     for lines in chunked((clean(row.source).encode() for row in rows), 50):
         for name, engine in engines.items():
             began = time.perf_counter()
-            outputs[name] += map(bytes.decode, engine.alone(lines)["translation"])
+            outputs[name] += map(bytes.decode, engine.translate_each(lines)["translation"])
             seconds[name] += time.perf_counter() - began
     for name in engines:
         bleu = metrics.bleu(outputs[name], [row.target for row in rows], None).value

@@ -1,5 +1,6 @@
 """Training speed beside a PyTorch model of the same shape, on the same batches."""
 
+import itertools
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -9,8 +10,8 @@ import numpy as np
 import typer
 from turns import Contest
 
-from gnmt_tf import native
 from gnmt_tf.config import Settings
+from gnmt_tf.system import native
 
 _WARM_UP = 30
 
@@ -20,12 +21,13 @@ def _ours(settings: Settings, pieces: int) -> Callable[[Any], float]:
     native.start_tensorflow()
     native.keep_freed_memory()
     from gnmt_tf.models.gnmt import GNMT
-    from gnmt_tf.training.schedules import Scheduled
+    from gnmt_tf.training.schedules import Phase, Scheduled
     from gnmt_tf.training.step import TrainStep
 
     step = TrainStep(GNMT(settings.model, pieces), settings.training, native.batch_shards())
     now = Scheduled(1e-3, settings.model.clip)
-    return lambda batch: float(step(*batch, int(step.optimizer.iterations), now)[0])
+    graph, numbers = step.graph(Phase()), itertools.count()
+    return lambda batch: float(graph(*step.arguments(*batch, next(numbers), now))[0])
 
 
 def _pytorch(settings: Settings, pieces: int, *, sampled: bool) -> Callable[[Any], float]:
@@ -42,12 +44,12 @@ def main(
     """Print target pieces a second, without padding."""
     native.prefer_small_ops()
     native.start_tensorflow()
-    from gnmt_tf.training.preparation import Prepared
+    from gnmt_tf.data.preparation import PreparedData
 
-    settings, data = Settings.from_preset("small"), Prepared(run / "data")
+    settings, data = Settings.from_preset("small"), PreparedData(run / "data")
     plan = data.dataset(0).plan(settings.training.batch_tokens, 0, 0)
     batches = [data.dataset(0).batch(pairs) for pairs in plan[: _WARM_UP + steps]]
-    shape = settings, len(data.codec.vocabulary)
+    shape = settings, len(data.assets.vocabulary)
     makers = {
         "gnmt-tf": partial(_ours, *shape),
         "PyTorch": partial(_pytorch, *shape, sampled=False),

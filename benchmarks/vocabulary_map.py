@@ -9,12 +9,12 @@ import numpy as np
 import sentencepiece
 import typer
 
-from gnmt_tf import native
 from gnmt_tf.corpus.reader import Corpus
+from gnmt_tf.system import native
 
 
 class _Pieces:
-    """A corpus in the peer's ids, offering what `learn_partners` reads of a dataset."""
+    """A corpus in the peer's ids, offering what `learn_lexical_table` reads of a dataset."""
 
     def __init__(self, corpus: list[str], pieces: sentencepiece.SentencePieceProcessor) -> None:
         self._pairs = [pieces.encode([row.source, row.target]) for _, row in Corpus(corpus)]
@@ -36,12 +36,12 @@ def main(
 ) -> None:
     """Write `vmap.txt`, which `compare.py` uses wherever it finds one."""
     native.start_tensorflow()
-    from gnmt_tf.training.partners import learn_partners
+    from gnmt_tf.data.cooccurrence import learn_lexical_table
 
     shutil.copytree(peer, output, copy_function=shutil.copyfile)
     (pieces_file,) = peer.glob("*.model")
     pieces = sentencepiece.SentencePieceProcessor(str(pieces_file))
-    learned = learn_partners(_Pieces(corpus, pieces), len(pieces))
+    learned = learn_lexical_table(_Pieces(corpus, pieces), len(pieces))
     lists = {"": learned.common[:common].tolist()}
     for piece, others in enumerate(learned.table[:, :partners].tolist()):
         lists[pieces.id_to_piece(piece)] = [piece, *filter(None, others)]

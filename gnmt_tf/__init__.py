@@ -8,7 +8,7 @@ from gnmt_tf.errors import (
     ServerUnavailableError,
     UserError,
 )
-from gnmt_tf.limits import Status
+from gnmt_tf.formats.limits import Status
 from gnmt_tf.runtime.translation import Link, PairScore, Translation
 from gnmt_tf.runtime.translator import Translator
 

@@ -25,7 +25,7 @@ from pydantic import (
 from pydantic.dataclasses import dataclass
 
 from gnmt_tf.errors import UserError
-from gnmt_tf.limits import MAX_BEAM, MAX_IDS, MAX_VOCABULARY, NARROW_UNITS
+from gnmt_tf.formats.limits import MAX_BEAM, MAX_IDS, MAX_VOCABULARY, NARROW_UNITS
 
 Fraction = Annotated[float, Field(ge=0, lt=1)]
 _STRICT = ConfigDict(extra="forbid", allow_inf_nan=False)
@@ -123,7 +123,7 @@ class ModelSettings:
 
     @classmethod
     def from_config(cls, config: Mapping[str, Any]) -> Self:
-        """The way back."""
+        """Rebuild the settings from `get_config`'s dictionary."""
         return cls(**config)
 
     @model_validator(mode="after")
@@ -286,7 +286,7 @@ class Settings:
                     raise UserError(f"{name} would have no effect: it needs {condition}")
 
     def flat(self) -> dict[str, Any]:
-        """Every setting by name; `override` is the way back."""
+        """Every setting by name, in the form that `override` takes."""
         return {k: v for section in dataclasses.asdict(self).values() for k, v in section.items()}
 
     def override(self, values: Mapping[str, Any]) -> "Settings":

@@ -2,7 +2,7 @@
 
 1/saved_model.pb, variables/      the graph, and the float weights under their names
 1/assets.extra/model.tflite       the int8 model
-1/assets.extra/fixed_point/       the int8 and int16 model for XLA, from ids to ids
+1/assets.extra/fixed_point/       the int8 and int16 model for XLA, if it was asked for
 1/assets.extra/gnmt.json          format version, languages, settings, glossary, digests
 1/assets.extra/vocabulary.json    the pieces, and what the text rules learned
 1/assets.extra/partners.npz       what shortlists are made from
@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from gnmt_tf.errors import UserError, reading
-from gnmt_tf.locations import Location, is_address
+from gnmt_tf.formats.locations import Location, is_address
 
 FORMAT_VERSION = 4
 INCLUDED = "included"

@@ -1,15 +1,14 @@
-import ctypes
-import gc
 import importlib
 import os
-import platform
 
+import filelock
 import hypothesis
 import pytest
 import servers
 import toy
 
-from gnmt_tf import Translator, native
+from gnmt_tf import Translator
+from gnmt_tf.system import native
 from gnmt_tf.workflows.train import train
 
 os.environ["CUDA_VISIBLE_DEVICES"] = ""
@@ -31,11 +30,8 @@ hypothesis.settings.load_profile("seeded")
 
 @pytest.fixture(scope="module", autouse=True)
 def _memory_returned():
-    """Training keeps freed memory, and each export's graphs are a gigabyte of cycles."""
     yield
-    gc.collect()
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)
+    native.release_memory()
 
 
 @pytest.fixture(scope="session")
@@ -55,9 +51,14 @@ def server():
 
 
 @pytest.fixture(scope="session")
-def tuned(tmp_path_factory):
-    """The shipped model, fine-tuned in 8 bits on a corpus that has another word for a bicycle."""
-    folder = tmp_path_factory.mktemp("tuned")
+def tuned(tmp_path_factory, worker_id):
+    """The shipped model, fine-tuned in 8 bits on a corpus that has another word for a bicycle.
+
+    The workers share one run, which the second finds finished.
+    """
+    own = tmp_path_factory.getbasetemp()
+    folder = own if worker_id == "master" else own.parent
     settings = {"steps": 30, "batch_tokens": 300, "evaluations": 1, "quantize": 1, "augment": False}
-    corpus = toy.write(folder / "toy.tsv", toy.JARGON)
-    return train([corpus], folder / "run", base="included", settings=settings)
+    with filelock.FileLock(folder / "tuned.lock"):
+        corpus = toy.write(folder / "jargon.tsv", toy.JARGON)
+        return train([corpus], folder / "tuned", base="included", settings=settings)

@@ -7,6 +7,8 @@ from ai_edge_litert import schema_py_generated as schema
 from gnmt_tf.config import Settings
 from gnmt_tf.models.architectures import build
 from gnmt_tf.models.trained import TrainedModel
+from gnmt_tf.training.schedules import Phase
+from gnmt_tf.training.step import TrainStep
 
 
 def randomize(layer, scale=0.5, seed=0):
@@ -49,3 +51,10 @@ def operators(folder):
 
 def padded(rows):
     return tf.ragged.constant(rows, tf.int32).to_tensor()
+
+
+class Stepper(TrainStep):
+    """Takes a step at once, where the trainer hands it to its devices."""
+
+    def __call__(self, source, target, number, now, phase=None):
+        return self.graph(phase or Phase())(*self.arguments(source, target, number, now))

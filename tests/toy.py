@@ -3,7 +3,9 @@
 import itertools
 import subprocess
 import sys
+from pathlib import Path
 
+ROOT = Path(__file__).parent.parent
 SUBJECTS = {
     "The cat": "Le chat",
     "The dog": "Le chien",

@@ -10,8 +10,8 @@ import types
 
 import numpy as np
 
-from gnmt_tf import native
 from gnmt_tf.cli.main import main
+from gnmt_tf.system import native
 from gnmt_tf.workflows import train
 
 COMMAND = [sys.executable, __file__]

@@ -12,9 +12,10 @@ from typer import Exit, Option
 
 from gnmt_tf.cli import options
 from gnmt_tf.errors import UserError
-from gnmt_tf.locations import is_address
+from gnmt_tf.formats.locations import is_address
 from gnmt_tf.runtime.local import Runtime
 from gnmt_tf.runtime.translator import Translator
+from gnmt_tf.system import native
 from gnmt_tf.text.typography import clean
 
 log = logging.getLogger(__name__)
@@ -142,11 +143,14 @@ def tune(
 ) -> None:
     """Try the search's alpha, beta and beam size on a dev set."""
     from gnmt_tf.folder import ModelFolder
-    from gnmt_tf.reports import plots
     from gnmt_tf.workflows.export import export
     from gnmt_tf.workflows.tune import BEAMS, PENALTIES, tune
 
+    if output:
+        native.require_tensorflow()
     if plot:
+        from gnmt_tf.reports import plots
+
         plots.check_format(plot)
     path = ModelFolder.find(options.one(model)).path
     result = tune(

@@ -133,10 +133,15 @@ def export(
     glossary: Annotated[
         str | None, Option(help="Terms and their fixed translations, in any corpus format.")
     ] = None,
+    fixed_point: Annotated[
+        bool, Option("--fixed-point", help="Add the fixed-point SavedModel, for XLA elsewhere.")
+    ] = False,
     assignments: options.Assignments = None,
 ) -> None:
-    """Write a model folder: a SavedModel, an int8 .tflite and a fixed-point model, all checked."""
+    """Write a model folder: a SavedModel and an int8 .tflite, both checked."""
     from gnmt_tf.workflows.export import export
 
     settings = options.parse_assignments(assignments)
-    print(export(source, output, glossary=glossary, settings=settings).path)
+    print(
+        export(source, output, glossary=glossary, settings=settings, fixed_point=fixed_point).path
+    )

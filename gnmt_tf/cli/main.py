@@ -6,10 +6,10 @@ import sys
 import tqdm
 import typer
 
-from gnmt_tf import process
 from gnmt_tf.cli import analysis, commands, plot, serving
 from gnmt_tf.cli.translate import translate
 from gnmt_tf.errors import UserError
+from gnmt_tf.system import native, process
 
 app = typer.Typer(
     help="Google's neural machine translation system: train it, export it, translate with it.",
@@ -52,6 +52,8 @@ def main() -> None:
         sys.exit(1)
     except UserError as error:
         sys.exit(f"gnmt-tf: {error}")
+    except ModuleNotFoundError as error:
+        sys.exit(f"gnmt-tf: this needs {error.name}: {native.INSTALL_THE_REST}")
     except OSError as error:
         where = f"{error.filename}: " if error.filename else ""
         sys.exit(f"gnmt-tf: {where}{error.strerror or error}")

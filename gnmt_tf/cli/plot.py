@@ -9,10 +9,10 @@ from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
 
-from gnmt_tf import native
 from gnmt_tf.cli import options
 from gnmt_tf.errors import UserError
 from gnmt_tf.runtime.translator import Translator
+from gnmt_tf.system import native
 
 log = logging.getLogger(__name__)
 

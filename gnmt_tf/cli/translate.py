@@ -14,11 +14,11 @@ from typing import IO, Annotated, cast
 import tqdm
 import typer
 
-from gnmt_tf import atomic
 from gnmt_tf.cli import options
 from gnmt_tf.corpus.lines import line_batches
 from gnmt_tf.errors import UserError
-from gnmt_tf.limits import MAX_ROW_BYTES, Status
+from gnmt_tf.formats import atomic
+from gnmt_tf.formats.limits import MAX_ROW_BYTES, Status
 from gnmt_tf.runtime.local import Runtime
 from gnmt_tf.runtime.translation import Translation
 from gnmt_tf.runtime.translator import Translator

@@ -17,7 +17,7 @@ _NOT_LANGUAGES = ("id", "no", "nr")
 
 
 class Columns(NamedTuple):
-    """Positions, from 0."""
+    """The numbers of the source's and the target's columns, from 0, and their languages."""
 
     source: int
     target: int

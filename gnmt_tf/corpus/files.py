@@ -7,18 +7,20 @@ import functools
 import gzip
 import io
 import lzma
+import os
 import shutil
 import tempfile
 import urllib.parse
 import urllib.request
 import zipfile
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import IO, Any, NamedTuple
 
 from more_itertools import peekable
 
 from gnmt_tf.corpus.lines import text_lines
 from gnmt_tf.errors import UserError
+from gnmt_tf.formats.locations import Location
 
 _DECOMPRESSORS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _TIMEOUT_SECONDS = 60
@@ -40,11 +42,30 @@ class File:
         return peekable(text_lines(self.stream, self.name))
 
 
-def open_file(location: str, stack: contextlib.ExitStack) -> File:
+class Fetched(NamedTuple):
+    """A file's bytes as they are stored, here or downloaded."""
+
+    name: str
+    path: str
+    stream: IO[bytes]
+
+    def open(self) -> File:
+        """Read it from its start. A pipe can be opened only once."""
+        if self.stream.seekable():
+            self.stream.seek(0)
+        return _decompressed(*self)
+
+
+def open_file(location: Location | Fetched, stack: contextlib.ExitStack) -> File:
     """Open a path or an http(s) URL until `stack` closes."""
-    url = urllib.parse.urlsplit(location)
+    return (location if isinstance(location, Fetched) else fetch(location, stack)).open()
+
+
+def fetch(location: Location, stack: contextlib.ExitStack) -> Fetched:
+    """Open a path, or download an http(s) URL, until `stack` closes."""
+    url = urllib.parse.urlsplit(location := os.fspath(location))
     if url.scheme not in ("http", "https"):
-        return _decompressed(location, location, stack.enter_context(Path(location).open("rb")))
+        return Fetched(location, location, stack.enter_context(Path(location).open("rb")))
     # The query may hold a token, so messages leave it out.
     name = f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}"
     download = stack.enter_context(tempfile.TemporaryFile())
@@ -56,8 +77,7 @@ def open_file(location: str, stack: contextlib.ExitStack) -> File:
                 raise ConnectionError("the connection closed early")
     except OSError as error:
         raise UserError(f"cannot download {name}: {error}") from error
-    download.seek(0)
-    return _decompressed(name, url.path, download)
+    return Fetched(name, url.path, download)
 
 
 def members(archive: File, stack: contextlib.ExitStack) -> list[File]:

@@ -3,8 +3,8 @@
 from gnmt_tf.corpus.languages import Languages
 from gnmt_tf.corpus.reader import Corpus
 from gnmt_tf.errors import UserError
-from gnmt_tf.limits import MAX_GLOSSARY_TERMS, MAX_TERM_CHARACTERS
-from gnmt_tf.locations import Location
+from gnmt_tf.formats.limits import MAX_GLOSSARY_TERMS, MAX_TERM_CHARACTERS
+from gnmt_tf.formats.locations import Location
 
 
 def read_glossary(location: Location, languages: Languages | None) -> dict[str, str]:

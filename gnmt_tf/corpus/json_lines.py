@@ -11,7 +11,7 @@ from gnmt_tf.corpus.files import File
 from gnmt_tf.corpus.languages import Languages, choose
 from gnmt_tf.corpus.source import Row, Source
 from gnmt_tf.errors import UserError
-from gnmt_tf.limits import MAX_ROW_BYTES
+from gnmt_tf.formats.limits import MAX_ROW_BYTES
 
 
 def read_json_lines(file: File, wanted: Languages | None) -> Source:

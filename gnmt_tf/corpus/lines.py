@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Iterator
 
 from gnmt_tf.errors import UserError
-from gnmt_tf.limits import MAX_ROW_BYTES
+from gnmt_tf.formats.limits import MAX_ROW_BYTES
 
 _READ_BYTES = 1 << 15
 # Enough of an endless line to show that it is too long, with a BOM and a CR taken off.

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from gnmt_tf.corpus.references import read_lines
 from gnmt_tf.errors import UserError
-from gnmt_tf.locations import Location
+from gnmt_tf.formats.locations import Location
 
 
 class Candidate(NamedTuple):

@@ -2,7 +2,6 @@
 
 import contextlib
 import lzma
-import os
 import re
 import zipfile
 import zlib
@@ -11,12 +10,12 @@ from collections.abc import Callable, Iterator
 from lxml import etree
 
 from gnmt_tf.corpus import aligned, files, localisation, tables
-from gnmt_tf.corpus.files import File
+from gnmt_tf.corpus.files import Fetched, File
 from gnmt_tf.corpus.json_lines import read_json_lines
 from gnmt_tf.corpus.languages import Languages, choose, recognise
 from gnmt_tf.corpus.source import Row, Source
 from gnmt_tf.errors import UserError
-from gnmt_tf.locations import Locations, listed
+from gnmt_tf.formats.locations import Locations, listed
 
 _FORMATS: dict[str, Callable[[File, Languages | None], Source]] = {
     **dict.fromkeys([".tsv", ".csv", ".tab"], tables.read_table),
@@ -35,8 +34,8 @@ class Corpus:
     Each location is a file or URL that holds pairs, or one of two line-aligned files in a row.
     """
 
-    def __init__(self, locations: Locations, languages: Languages | None = None) -> None:
-        self._locations = [os.fspath(location) for location in listed(locations)]
+    def __init__(self, locations: Locations | Fetched, languages: Languages | None = None) -> None:
+        self._locations = [locations] if isinstance(locations, Fetched) else listed(locations)
         self.languages = languages
         """As given or, once reading has begun, as the first file that names them says."""
 

@@ -1,42 +1,47 @@
 """The .tflite: int8 weights, built-in ops, and byte buffers of fixed size in and out."""
 
 import dataclasses
+import functools
 import json
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
+from tensorflow.lite.python.lite import TFLiteSavedModelConverterV2
 
 from gnmt_tf.export.int8_tables import Int8Tables
-from gnmt_tf.export.scoring import probability_of
-from gnmt_tf.limits import LITE_INPUT_BYTES, LITE_OUTPUT_BYTES, Status
+from gnmt_tf.formats.limits import LITE_INPUT_BYTES, LITE_OUTPUT_BYTES, Status
+from gnmt_tf.graph.batch import translate_batch
+from gnmt_tf.graph.pairs import PairScorer
+from gnmt_tf.graph.probability import probability_of
+from gnmt_tf.graph.translation import TranslationGraph
 from gnmt_tf.models.trained import TrainedModel
 from gnmt_tf.models.weights import named_weights
-from gnmt_tf.pipeline.batch import translate_batch
-from gnmt_tf.pipeline.graph import TranslationGraph
-from gnmt_tf.pipeline.pairs import PairScorer
-from gnmt_tf.process import in_background
+from gnmt_tf.ops.arrays import positions, splice
+from gnmt_tf.reports.summary import summary
 from gnmt_tf.search.beam import BeamSearch
 from gnmt_tf.search.custom import CustomSearch, Request, request_specs
-from gnmt_tf.summary import summary
+from gnmt_tf.system import native
+from gnmt_tf.system.process import in_background
 from gnmt_tf.text import sentences
-from gnmt_tf.text.arrays import positions, splice
 from gnmt_tf.text.characters import OPEN_END, ROW_END
-from gnmt_tf.text.wordpiece_trie import WordpieceTrie
+from gnmt_tf.vocab.wordpiece_trie import WordpieceTrie
 
 _BATCH = [tf.TensorSpec([None], tf.uint8, "text"), tf.TensorSpec([None], tf.int32, "lengths")]
 
 
 class LiteModule(tf.Module):
-    """The signatures."""
+    """The .tflite's signatures, and the weights that they use."""
 
     def __init__(self, model: TrainedModel, graph: TranslationGraph) -> None:
         super().__init__()
         self.weights = named_weights(model.network)
-        self._search = BeamSearch.of(model.network, model.settings.search, model.codec)
-        self._graph, self._tokenize = graph, WordpieceTrie(model.codec.source)
-        self._score = PairScorer(model, WordpieceTrie)
+        self._search = BeamSearch.of(model.network, model.settings.search, model.assets)
+        trie_of = functools.cache(WordpieceTrie)
+        self._graph, self._tokenize = graph, trie_of(model.assets.source)
+        self._score = PairScorer(model, trie_of)
         self._metadata = json.dumps(summary(model.metadata())).encode()
 
     @tf.function(
@@ -122,19 +127,36 @@ class LiteModule(tf.Module):
         return consumed, tf.cast(unspaced & self._graph.spaced_target, tf.int32)
 
 
+class _Converter(TFLiteSavedModelConverterV2):
+    """What `TFLiteConverter.from_saved_model` makes, once it has loaded the graph for nothing."""
+
+    def _optimize_tflite_model(self, model: bytes, *_: Any, **__: Any) -> bytes:
+        """Skip a slow search, in Python, for equal buffers: the converter has merged them."""
+        return model
+
+
 def convert(model: TrainedModel, graph: TranslationGraph, room: Path) -> bytes:
     """Convert, with one scale for each output unit (eq. 12). Scratch files go in `room`."""
-    module = LiteModule(model, graph)
-    with tempfile.TemporaryDirectory(dir=room) as scratch, Int8Tables(model.network).applied():
-        # Only a SavedModel can give the converter a signature's name. It sorts the names, and
-        # callers that address tensors by index need `translate` to come first.
-        names = ["translate", "translate_batch", "translate_search"]
-        names += ["translation_metadata", "translation_score"]
-        signatures = {name: getattr(module, name) for name in names}
-        signatures["translation_probability"] = probability_of(model.network, model.settings.search)
-        tf.saved_model.save(module, scratch, signatures)
-        converter = tf.lite.TFLiteConverter.from_saved_model(scratch, list(signatures))
+    with tempfile.TemporaryDirectory(dir=room) as scratch:
+        names = _save(model, graph, scratch)
+        native.release_memory()
+        converter = _Converter(scratch, {"serve"}, names, tf.Module())
         converter.optimizations = [tf.lite.Optimize.DEFAULT]
+        converter.exclude_conversion_metadata = True
         # Otherwise each write to a TensorArray rebuilds the array.
         converter._experimental_enable_dynamic_update_slice = True
         return bytes(in_background(converter.convert).result())
+
+
+def _save(model: TrainedModel, graph: TranslationGraph, path: str) -> list[str]:
+    """Write a SavedModel, since only that can give the converter names. Return those."""
+    module = LiteModule(model, graph)
+    # The converter sorts them, and callers that address tensors by index need `translate` first.
+    names = ["translate", "translate_batch", "translate_search"]
+    names += ["translation_metadata", "translation_score"]
+    signatures = {name: getattr(module, name) for name in names}
+    signatures["translation_probability"] = probability_of(model.network, model.settings.search)
+    options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
+    with Int8Tables(model.network).applied():
+        tf.saved_model.save(module, path, signatures, options)
+    return list(signatures)

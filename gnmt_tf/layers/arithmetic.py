@@ -36,8 +36,8 @@ class Arithmetic:
         x, matrix = (tf.cast(operand, self._precision) for operand in (x, matrix))
         return tf.cast(tf.matmul(x, matrix, transpose_b=transposed), tf.float32)
 
-    def held(self, x: tf.Tensor, limit: Any) -> tf.Tensor:
-        """An element-wise result within +-`limit`, which fixed point keeps in 16 bits."""
+    def saturated(self, x: tf.Tensor, limit: Any) -> tf.Tensor:
+        """Mark an element-wise result within +-`limit`, which fixed point rounds to 16 bits."""
         return x
 
     @contextlib.contextmanager

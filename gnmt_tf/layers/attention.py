@@ -10,7 +10,7 @@ import tf_keras as keras
 
 from gnmt_tf.layers.linear import Linear
 from gnmt_tf.layers.saveable import Saveable
-from gnmt_tf.shapes import reshaped, shape_of
+from gnmt_tf.ops.shapes import reshaped, shape_of
 
 
 class Memory(NamedTuple):
@@ -41,9 +41,9 @@ class Memory(NamedTuple):
 
 
 class Attention(Saveable, keras.layers.Layer):
-    """A subclass has a `query` layer. A decoder applies that, `remember` and `attend` apart."""
+    """Attention in three steps, which a decoder takes apart: `query`, `memory` and `attend`."""
 
-    def remember(self, source: tf.Tensor, mask: tf.Tensor) -> Memory:
+    def memory(self, source: tf.Tensor, mask: tf.Tensor) -> Memory:
         """Prepare the encoder's output, [batch, source, width]; `mask` is true where it is real."""
         raise NotImplementedError
 
@@ -53,7 +53,7 @@ class Attention(Saveable, keras.layers.Layer):
 
     def call(self, x: tf.Tensor, source: tf.Tensor, real: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """All three steps, for x [batch, n, width]."""
-        return self.attend(self.query(x), self.remember(source, real))
+        return self.attend(self.query(x), self.memory(source, real))
 
 
 class AdditiveAttention(Attention):
@@ -65,7 +65,7 @@ class AdditiveAttention(Attention):
         self.query = Linear(units, use_bias=False, init_range=init_range, ranged=False)
         self.score = Linear(1, use_bias=False, init_range=init_range, ranged=False)
 
-    def remember(self, source: tf.Tensor, mask: tf.Tensor) -> Memory:
+    def memory(self, source: tf.Tensor, mask: tf.Tensor) -> Memory:
         return Memory.of(self.key(source), source, mask)
 
     def attend(self, query: tf.Tensor, memory: Memory) -> tuple[tf.Tensor, tf.Tensor]:
@@ -87,7 +87,7 @@ class DotAttention(Attention):
         self.key = Linear(units, use_bias=False, init_range=init_range, ranged=False)
         self.query = Linear(units, init_range=init_range, ranged=False)
 
-    def remember(self, source: tf.Tensor, mask: tf.Tensor) -> Memory:
+    def memory(self, source: tf.Tensor, mask: tf.Tensor) -> Memory:
         keys, values = self._by_head(self.key(source)), self._by_head(source)
         memory = Memory.of(keys, values, tf.expand_dims(mask, 1))
         # A constant factor would be folded into the kernel in some signatures and not in others.

@@ -29,9 +29,9 @@ class GRUCell(Cell):
         self.propose = Linear(units, use_bias=False, init_range=init_range, ranged=False)
 
     def advance(self, projected: tf.Tensor, state: GRUState) -> GRUState:
-        held, h, one = arithmetic().held, state.m, tf.constant(1.0)
+        saturated, h, one = arithmetic().saturated, state.m, tf.constant(1.0)
         *inputs, candidate = columns(projected, 3)
         gates = zip(inputs, columns(self.recur(h, limit=one), 2), strict=True)
-        r, z = (held(tf.sigmoid(wx + uh), one) for wx, uh in gates)
-        candidate = held(tf.tanh(candidate + self.propose(r * h, limit=one)), one)
-        return GRUState(held(z * h + (1 - z) * candidate, one))
+        r, z = (saturated(tf.sigmoid(wx + uh), one) for wx, uh in gates)
+        candidate = saturated(tf.tanh(candidate + self.propose(r * h, limit=one)), one)
+        return GRUState(saturated(z * h + (1 - z) * candidate, one))

@@ -11,7 +11,7 @@ import tf_keras as keras
 
 from gnmt_tf.layers.arithmetic import arithmetic
 from gnmt_tf.layers.saveable import Saveable
-from gnmt_tf.shapes import reshaped, shape_of
+from gnmt_tf.ops.shapes import reshaped, shape_of
 
 _seeds = contextvars.ContextVar[random.Random | None]("seeds", default=None)
 

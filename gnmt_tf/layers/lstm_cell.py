@@ -33,11 +33,11 @@ class ClippedLSTMCell(Cell):
         self.clip = Clip(clip)
 
     def advance(self, projected: tf.Tensor, state: LSTMState) -> LSTMState:
-        held, limit = arithmetic().held, self._output_limit()
+        saturated, limit = arithmetic().saturated, self._output_limit()
         *gates, g = columns(projected + self.recur(state.m, limit=limit), 4)
-        i, f, o = (held(tf.sigmoid(gate), 1.0) for gate in gates)
-        c = self.clip(state.c * f + held(tf.tanh(g), 1.0) * i)
-        return LSTMState(c, held(self._squashed(c) * o, limit))
+        i, f, o = (saturated(tf.sigmoid(gate), 1.0) for gate in gates)
+        c = self.clip(state.c * f + saturated(tf.tanh(g), 1.0) * i)
+        return LSTMState(c, saturated(self._squashed(c) * o, limit))
 
     def _output_limit(self) -> Any:
         return arithmetic().read(self.clip.delta)
@@ -47,7 +47,7 @@ class ClippedLSTMCell(Cell):
 
 
 class LSTMCell(ClippedLSTMCell):
-    """The same with a tanh on the way out. With a wide `clip`, it is the ordinary LSTM."""
+    """An LSTM with a tanh on its output. With a wide `clip`, it is the ordinary one."""
 
     def _output_limit(self) -> Any:
         return tf.constant(1.0)

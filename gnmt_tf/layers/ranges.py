@@ -20,7 +20,7 @@ class Clip(Saveable, keras.layers.Layer):
 
     def call(self, x: tf.Tensor) -> tf.Tensor:
         delta = arithmetic().read(self.delta)
-        return arithmetic().held(tf.clip_by_value(x, -delta, delta), delta)
+        return arithmetic().saturated(tf.clip_by_value(x, -delta, delta), delta)
 
 
 def normalize(x: tf.Tensor) -> tf.Tensor:

@@ -7,7 +7,7 @@ import tf_keras as keras
 
 from gnmt_tf.layers.cell import Cell
 from gnmt_tf.layers.saveable import Saveable
-from gnmt_tf.shapes import shape_of
+from gnmt_tf.ops.shapes import shape_of
 
 
 class Recurrent(Saveable, keras.layers.Layer):

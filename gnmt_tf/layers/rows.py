@@ -4,8 +4,8 @@ from typing import Any, NamedTuple, Self
 
 import tensorflow as tf
 
-from gnmt_tf.shapes import reshaped, shape_of
-from gnmt_tf.text.arrays import count, find
+from gnmt_tf.ops.arrays import count, find
+from gnmt_tf.ops.shapes import reshaped, shape_of
 
 
 class Rows(NamedTuple):

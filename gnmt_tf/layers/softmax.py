@@ -11,10 +11,10 @@ from gnmt_tf.layers.embedding import Embedding
 from gnmt_tf.layers.linear import affine, input_range
 from gnmt_tf.layers.rows import Rows
 from gnmt_tf.layers.saveable import Saveable
-from gnmt_tf.text.vocabulary import PAD
+from gnmt_tf.vocab.vocabulary import PAD
 
 
-class Listed(NamedTuple):
+class ShortlistIds(NamedTuple):
     """The ids whose logits are wanted, in that order."""
 
     common: np.ndarray
@@ -52,7 +52,7 @@ class SoftmaxLayer(Saveable, keras.layers.Layer):
         self.range = input_range(self)
 
     def outputs(self, ids: tf.Tensor | np.ndarray) -> Outputs:
-        """Look up ids [n]."""
+        """The output vectors and biases of ids [n], for `call`'s `among`."""
         return Outputs(arithmetic().matrix(self.embedding.table, ids), tf.gather(self.bias, ids))
 
     def own_outputs(self, ids: tf.Tensor) -> OwnOutputs:

@@ -8,7 +8,7 @@ import tf_keras as keras
 
 from gnmt_tf.layers.rows import Rows
 from gnmt_tf.layers.saveable import Saveable
-from gnmt_tf.layers.softmax import Listed
+from gnmt_tf.layers.softmax import ShortlistIds
 from gnmt_tf.models.network import Encoded, Network
 
 # Keeps the logarithm finite where every member's probability has underflowed.
@@ -16,7 +16,7 @@ _LEAST = 1e-30
 
 
 class Memories(NamedTuple):
-    """Each member's."""
+    """The encoded source of each member."""
 
     each: tuple[Encoded, ...]
 
@@ -36,21 +36,21 @@ class Ensemble(Saveable, keras.Model):
         self.attends = self._attending > 0
 
     def call(self, inputs: tuple[tf.Tensor, tf.Tensor], training: bool = False) -> tf.Tensor:
-        """As a network's. The logits are log-probabilities."""
+        """Like `Network`'s, with the log of the members' mean probability as logits."""
         return _log_mean([member(inputs, training=training) for member in self.members])
 
     def get_build_config(self) -> None:
         """Nothing: its members are built."""
 
-    def encode(self, source: tf.Tensor, listed: Listed | None = None) -> tuple[Memories, Any]:
-        """As a network's."""
+    def encode(self, source: tf.Tensor, listed: ShortlistIds | None = None) -> tuple[Memories, Any]:
+        """Encode the source with each member, as `Network.encode` does."""
         memories, states = zip(*(one.encode(source, listed) for one in self.members), strict=True)
         return Memories(memories), states
 
     def step(
         self, ids: tf.Tensor, state: Any, memory: Memories, rows: Rows
     ) -> tuple[tf.Tensor, Any, tf.Tensor]:
-        """As a network's. The logits are log-probabilities."""
+        """Like `Network`'s, with the log of the members' mean probability as logits."""
         each = zip(self.members, state, memory.each, strict=True)
         steps = (member.step(ids, own, encoded, rows) for member, own, encoded in each)
         logits, state, attention = zip(*steps, strict=True)

@@ -12,8 +12,8 @@ from gnmt_tf.layers.recurrent import Bidirectional
 from gnmt_tf.layers.residual import step_through
 from gnmt_tf.layers.rows import Rows
 from gnmt_tf.models.network import Network, lengths_of
-from gnmt_tf.shapes import shape_of
-from gnmt_tf.text.vocabulary import PAD
+from gnmt_tf.ops.shapes import shape_of
+from gnmt_tf.vocab.vocabulary import PAD
 
 
 class DecoderState(NamedTuple):
@@ -46,45 +46,47 @@ class GNMT(Network):
                 units, settings.readout_units, dropout=settings.dropout, init_range=init_range
             )
 
-    def _read(self, source: tf.Tensor, training: bool) -> tuple[Memory, DecoderState]:
-        x, mask = self._top(source, training), tf.not_equal(source, PAD)
+    def _encode(self, source: tf.Tensor, training: bool) -> tuple[Memory, DecoderState]:
+        x, mask = self._encoder_output(source, training), tf.not_equal(source, PAD)
         states = [layer.layer.cell.zero_state(shape_of(source)[0]) for layer in self.decoder]
         query = (states[0].m,) if self.settings.attention_query == "previous" else ()
         if self.settings.bridge:
             first = tf.tanh(self.bridge(_mean(x, mask)))
             states[0] = states[0]._make(tf.split(first, len(states[0]), axis=-1))
-        return self.attention.remember(x, mask), DecoderState(tuple(states), query)
+        return self.attention.memory(x, mask), DecoderState(tuple(states), query)
 
-    def _advance(
+    def _decode_step(
         self, x: tf.Tensor, state: DecoderState, memory: Memory, rows: Rows
     ) -> tuple[tf.Tensor, DecoderState, tf.Tensor]:
         x, bottom = self.decoder[0].step(x, state.layers[0])
         query, carried = (state.query[0], (x,)) if state.query else (x, ())
-        contexts, weights = self.attention.attend(rows.spread(self._ask(query)), memory)
+        contexts, weights = self.attention.attend(rows.spread(self._query(query)), memory)
         context = rows.pack(contexts)
         x, above = step_through(self.decoder[1:], x, state.layers[1:], context)
         return self._features(x, context, False), DecoderState((bottom, *above), carried), weights
 
-    def _decode(self, x: tf.Tensor, state: DecoderState, memory: Memory, training: bool) -> Any:
+    def _decode_sequence(
+        self, x: tf.Tensor, state: DecoderState, memory: Memory, training: bool
+    ) -> Any:
         x = self.decoder[0](x, state=state.layers[0], training=training)
         query = tf.concat([state.query[0][:, None], x[:, :-1]], axis=1) if state.query else x
-        context, _ = self.attention.attend(self._ask(query), memory)
+        context, _ = self.attention.attend(self._query(query), memory)
         for layer in self.decoder[1:]:
             x = layer(x, context, training=training)
         return self._features(x, context, training)
 
     def summarise(self, source: tf.Tensor) -> tf.Tensor:
         """The direction of the mean of the encoder's top layer."""
-        return _mean(self._top(source, False), tf.not_equal(source, PAD))
+        return _mean(self._encoder_output(source, False), tf.not_equal(source, PAD))
 
-    def _top(self, source: tf.Tensor, training: bool) -> tf.Tensor:
+    def _encoder_output(self, source: tf.Tensor, training: bool) -> tf.Tensor:
         x = self._embed(self.source_embedding, source, training)
         x = self.encoder[0](x, lengths=lengths_of(source), training=training)
         for layer in self.encoder[1:]:
             x = layer(x, training=training)
         return self._normalized(x)
 
-    def _ask(self, x: tf.Tensor) -> tf.Tensor:
+    def _query(self, x: tf.Tensor) -> tf.Tensor:
         return self.attention.query(self._normalized(x))
 
     def _features(self, x: tf.Tensor, context: tf.Tensor, training: bool) -> tf.Tensor:

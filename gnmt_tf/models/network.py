@@ -17,9 +17,9 @@ from gnmt_tf.layers.recurrent import Bidirectional, Recurrent
 from gnmt_tf.layers.residual import Residual
 from gnmt_tf.layers.rows import Rows
 from gnmt_tf.layers.saveable import Saveable
-from gnmt_tf.layers.softmax import Listed, Outputs, OwnOutputs, SoftmaxLayer
-from gnmt_tf.shapes import gathered, shape_of
-from gnmt_tf.text.vocabulary import EOS, PAD
+from gnmt_tf.layers.softmax import Outputs, OwnOutputs, ShortlistIds, SoftmaxLayer
+from gnmt_tf.ops.shapes import gathered, shape_of
+from gnmt_tf.vocab.vocabulary import EOS, PAD
 
 
 class Encoded(NamedTuple):
@@ -45,7 +45,7 @@ keras.saving.register_keras_serializable("gnmt_tf")(ModelSettings)
 
 
 class Network(Saveable, keras.Model):
-    """An architecture fills in `_make_layers`, `_read`, `_advance`, `_decode` and `summarise`.
+    """An encoder-decoder. An architecture fills in the methods that are not implemented here.
 
     Ids are int32 [batch, time], padded at the end with `PAD`. Sources end with `EOS`. They have
     their own vocabulary if there is a `source_size`. Given `devices`, each stack's layers take them
@@ -89,15 +89,17 @@ class Network(Saveable, keras.Model):
     def _make_layers(self) -> None:
         raise NotImplementedError
 
-    def _read(self, source: tf.Tensor, training: bool) -> tuple[Any, Any]:
+    def _encode(self, source: tf.Tensor, training: bool) -> tuple[Any, Any]:
         """The memory, and the decoder's first state."""
         raise NotImplementedError
 
-    def _advance(self, x: tf.Tensor, state: Any, memory: Any, rows: Rows) -> tuple[Any, Any, Any]:
+    def _decode_step(
+        self, x: tf.Tensor, state: Any, memory: Any, rows: Rows
+    ) -> tuple[Any, Any, Any]:
         """From the last pieces' embeddings to the softmax's input, the state and any attention."""
         raise NotImplementedError
 
-    def _decode(self, x: tf.Tensor, state: Any, memory: Any, training: bool) -> tf.Tensor:
+    def _decode_sequence(self, x: tf.Tensor, state: Any, memory: Any, training: bool) -> tf.Tensor:
         """The softmax's input for all steps at once, from embeddings [batch, time, width]."""
         raise NotImplementedError
 
@@ -109,12 +111,12 @@ class Network(Saveable, keras.Model):
         """Logits [batch, time, vocabulary] for (source, the target behind a `BOS`)."""
         return self.softmax(self.teacher_force(*inputs, training=training))
 
-    def encode(self, source: tf.Tensor, listed: Listed | None = None) -> tuple[Encoded, Any]:
+    def encode(self, source: tf.Tensor, listed: ShortlistIds | None = None) -> tuple[Encoded, Any]:
         """Read the source (eq. 1), and give the decoder's first state.
 
         With `listed` ids, `step` returns the logits of those alone.
         """
-        memory, state = self._read(source, False)
+        memory, state = self._encode(source, False)
         blank = None if self.attends else tf.zeros_like(tf.expand_dims(source, 1), tf.float32)
         if not listed:
             return Encoded(memory, blank), state
@@ -129,7 +131,7 @@ class Network(Saveable, keras.Model):
         Returns logits [rows, vocabulary], the new state, and attention [batch, n, source].
         """
         x = self._embed(self.target_embedding, ids, False)
-        features, state, attention = self._advance(x, state, encoded.memory, rows)
+        features, state, attention = self._decode_step(x, state, encoded.memory, rows)
         logits = self.softmax(features, among=encoded.common)
         if encoded.own:
             logits = tf.concat([logits, self.softmax.own_logits(features, encoded.own, rows)], 1)
@@ -144,11 +146,11 @@ class Network(Saveable, keras.Model):
 
         `previous` has `copies` rows for each source.
         """
-        memory, state = self._read(source, training)
+        memory, state = self._encode(source, training)
         if copies > 1:
             memory, state = gathered((memory, state), tf.range(shape_of(previous)[0]) // copies)
         x = self._embed(self.target_embedding, previous, training)
-        return self._decode(x, state, memory, training)
+        return self._decode_sequence(x, state, memory, training)
 
     def _cell(self, units: int) -> Cell:
         settings = self.settings
@@ -181,5 +183,5 @@ class Network(Saveable, keras.Model):
 
 
 def lengths_of(source: tf.Tensor) -> tf.Tensor:
-    """With the end mark."""
+    """The length of each row of padded ids [batch, time], end mark included."""
     return tf.reduce_sum(tf.cast(tf.not_equal(source, PAD), tf.int32), axis=1)

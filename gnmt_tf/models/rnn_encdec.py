@@ -10,7 +10,7 @@ from gnmt_tf.layers.maxout import Maxout
 from gnmt_tf.layers.residual import final_states, step_through
 from gnmt_tf.layers.rows import Rows
 from gnmt_tf.models.network import Network, lengths_of
-from gnmt_tf.shapes import shape_of
+from gnmt_tf.ops.shapes import shape_of
 
 
 class RNNEncoderDecoder(Network):
@@ -29,26 +29,28 @@ class RNNEncoderDecoder(Network):
         # With the softmax's table, this is the paper's low-rank output matrix.
         self.narrow = Linear(settings.embedding_width, use_bias=False, init_range=init_range)
 
-    def _read(self, source: tf.Tensor, training: bool) -> tuple[tf.Tensor, Any]:
+    def _encode(self, source: tf.Tensor, training: bool) -> tuple[tf.Tensor, Any]:
         x = self._embed(self.source_embedding, source, training)
         last = final_states(self.encoder, x, lengths_of(source), training)[-1].m
         c = tf.tanh(self.condense(self._normalized(last)))
         return c, tuple(map(GRUState, tf.split(tf.tanh(self.start(c)), len(self.decoder), axis=1)))
 
-    def _advance(self, x: tf.Tensor, state: Any, memory: Any, rows: Rows) -> tuple[Any, Any, None]:
+    def _decode_step(
+        self, x: tf.Tensor, state: Any, memory: Any, rows: Rows
+    ) -> tuple[Any, Any, None]:
         c = rows.pack(_repeated(memory, shape_of(rows.numbers)[1]))
         h, state = step_through(self.decoder, x, state, c)
         return self._features(h, x, c, False), state, None
 
-    def _decode(self, x: tf.Tensor, state: Any, memory: Any, training: bool) -> tf.Tensor:
+    def _decode_sequence(self, x: tf.Tensor, state: Any, memory: Any, training: bool) -> tf.Tensor:
         h, c = x, _repeated(memory, shape_of(x)[1])
         for layer, first in zip(self.decoder, state, strict=True):
             h = layer(h, c, state=first, training=training)
         return self._features(h, x, c, training)
 
     def summarise(self, source: tf.Tensor) -> tf.Tensor:
-        """The paper's c."""
-        return self._read(source, False)[0]
+        """The summary vector c of each source, [batch, units]."""
+        return self._encode(source, False)[0]
 
     def _features(self, h: tf.Tensor, y: tf.Tensor, c: tf.Tensor, training: bool) -> tf.Tensor:
         s = self.maxout(tf.concat([self._normalized(h), self._normalized(y), c], axis=-1))

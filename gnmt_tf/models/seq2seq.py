@@ -7,7 +7,7 @@ import tensorflow as tf
 from gnmt_tf.layers.residual import final_states, step_through
 from gnmt_tf.layers.rows import Rows
 from gnmt_tf.models.network import Network, lengths_of
-from gnmt_tf.shapes import shape_of
+from gnmt_tf.ops.shapes import shape_of
 
 
 class Seq2Seq(Network):
@@ -20,7 +20,7 @@ class Seq2Seq(Network):
         self.encoder = self._stack(self.settings.encoder_layers)
         self.decoder = self._stack(self.settings.decoder_layers)
 
-    def _read(self, source: tf.Tensor, training: bool) -> tuple[Any, Any]:
+    def _encode(self, source: tf.Tensor, training: bool) -> tuple[Any, Any]:
         lengths = lengths_of(source)
         if self.settings.reverse_source:
             # The end mark stays last.
@@ -30,15 +30,17 @@ class Seq2Seq(Network):
         states = [*zeros, *final_states(self.encoder, x, lengths, training)]
         return (), tuple(states[-len(zeros) :])
 
-    def _advance(self, x: tf.Tensor, state: Any, memory: Any, rows: Rows) -> tuple[Any, Any, None]:
+    def _decode_step(
+        self, x: tf.Tensor, state: Any, memory: Any, rows: Rows
+    ) -> tuple[Any, Any, None]:
         x, state = step_through(self.decoder, x, state)
         return self._normalized(x), state, None
 
-    def _decode(self, x: tf.Tensor, state: Any, memory: Any, training: bool) -> tf.Tensor:
+    def _decode_sequence(self, x: tf.Tensor, state: Any, memory: Any, training: bool) -> tf.Tensor:
         for layer, first in zip(self.decoder, state, strict=True):
             x = layer(x, state=first, training=training)
         return self._normalized(x)
 
     def summarise(self, source: tf.Tensor) -> tf.Tensor:
         """The top layer's final output."""
-        return self._read(source, False)[1][-1].m
+        return self._encode(source, False)[1][-1].m

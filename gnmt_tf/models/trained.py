@@ -10,19 +10,20 @@ import tensorflow as tf
 from gnmt_tf.config import Settings
 from gnmt_tf.errors import UserError
 from gnmt_tf.folder import ModelFolder, languages_of
+from gnmt_tf.layers.residual import placed
 from gnmt_tf.models import weights
 from gnmt_tf.models.architectures import build
 from gnmt_tf.models.ensemble import Ensemble
 from gnmt_tf.models.network import Network
-from gnmt_tf.text.codec import Codec
+from gnmt_tf.text.assets import TextAssets
 
 
 @dataclasses.dataclass(frozen=True)
 class TrainedModel:
-    """What export needs."""
+    """A network or ensemble with its vocabularies, settings and glossary: all that export needs."""
 
     network: Network | Ensemble
-    codec: Codec
+    assets: TextAssets
     settings: Settings
     languages: tuple[str, str] | None = None
     glossary: Mapping[str, str] = dataclasses.field(default_factory=dict)
@@ -36,24 +37,28 @@ class TrainedModel:
 
     @classmethod
     def restore(
-        cls, metadata: Mapping[str, Any], codec: Codec, values: Mapping[str, np.ndarray]
+        cls,
+        metadata: Mapping[str, Any],
+        assets: TextAssets,
+        values: Mapping[str, np.ndarray],
+        device: str = "CPU",
     ) -> Self:
-        """Rebuild, on the CPU, from the result of `metadata` and the weights by name."""
-        codec.require(metadata["vocabulary"])
+        """Rebuild from the result of `metadata` and the weights by name."""
+        assets.require(metadata["vocabulary"])
         settings = Settings().override(metadata["settings"])
         shapes = [Settings().override(member).model for member in metadata.get("members", ())]
-        with tf.device("CPU"):
-            members = [build(shape, *codec.sizes) for shape in shapes or [settings.model]]
+        with placed(device):
+            members = [build(shape, *assets.sizes) for shape in shapes or [settings.model]]
             network = Ensemble(members) if shapes else members[0]
         weights.assign(weights.named_weights(network), values)
         languages = languages_of(metadata)
-        return cls(network, codec, settings, languages, metadata["glossary"], metadata["training"])
+        return cls(network, assets, settings, languages, metadata["glossary"], metadata["training"])
 
     @classmethod
     def ensemble(cls, models: Sequence["TrainedModel"]) -> Self:
         """All as one, with the first's search settings, text rules and glossary."""
         first = models[0]
-        if any(model.codec.fingerprint() != first.codec.fingerprint() for model in models):
+        if any(model.assets.fingerprint() != first.assets.fingerprint() for model in models):
             raise UserError(
                 "the models' vocabularies differ: train them on one corpus with one segmenter"
             )
@@ -63,7 +68,7 @@ class TrainedModel:
         # The widest decides how the work is shared among threads.
         widest = max((member.settings for member in members), key=lambda shape: shape.units)
         settings = dataclasses.replace(first.settings, model=widest)
-        return cls(Ensemble(members), first.codec, settings, first.languages, first.glossary)
+        return cls(Ensemble(members), first.assets, settings, first.languages, first.glossary)
 
     @property
     def members(self) -> list[Network]:
@@ -71,8 +76,8 @@ class TrainedModel:
         return list(self.network.members) if isinstance(self.network, Ensemble) else [self.network]
 
     @classmethod
-    def load(cls, folder: ModelFolder) -> Self:
-        """Read the float weights back from an exported model."""
+    def load(cls, folder: ModelFolder, device: str = "CPU") -> Self:
+        """Read an exported model's float weights. An empty `device` is the default one."""
         try:
             stored = tf.train.load_checkpoint(str(folder.path / "variables" / "variables"))
             values = {
@@ -82,14 +87,14 @@ class TrainedModel:
             }
         except (tf.errors.OpError, ValueError, IndexError) as error:
             raise UserError(f"the weights in {folder.path} are missing or damaged") from error
-        return cls.restore(folder.metadata(), Codec.read(folder.extras), values)
+        return cls.restore(folder.metadata(), TextAssets.read(folder.extras), values, device)
 
     def metadata(self) -> dict[str, Any]:
-        """Everything but the weights and the codec, for JSON."""
+        """Everything but the weights and the assets, for JSON."""
         shapes = [dataclasses.asdict(member.settings) for member in self.members]
         return {
             "languages": self.languages,
-            "vocabulary": self.codec.fingerprint(),
+            "vocabulary": self.assets.fingerprint(),
             "training": dict(self.training),
             "settings": self.settings.flat(),
             "glossary": dict(self.glossary),

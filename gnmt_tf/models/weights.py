@@ -23,7 +23,7 @@ def input_ranges(model: keras.Model) -> dict[str, tf.Variable]:
 
 
 def values_of(variables: Mapping[str, tf.Variable]) -> dict[str, np.ndarray]:
-    """What `assign` takes."""
+    """The variables' values by name, as `assign` takes them."""
     return {name: variable.numpy() for name, variable in variables.items()}
 
 

@@ -10,8 +10,8 @@ import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
-from gnmt_tf import atomic
 from gnmt_tf.errors import UserError
+from gnmt_tf.formats import atomic
 
 _PLAIN: Any = {"parse_math": False}
 _LABEL_OFFSETS = [(4, 3), (4, -10), (4, 13), (4, -20)]

@@ -7,5 +7,5 @@ from tabulate import tabulate
 
 
 def table(header: Sequence[Any], rows: Iterable[Sequence[Any]]) -> str:
-    """Floats get two decimals."""
+    """A Markdown table, with floats to two decimals."""
     return tabulate(rows, list(map(str, header)), "pipe", floatfmt=".2f")

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 
 from more_itertools import iter_except
 
-from gnmt_tf.process import in_background
-from gnmt_tf.signatures import CALL_BYTES, Columns, joined, row_sizes, take
+from gnmt_tf.formats.signatures import CALL_BYTES, Columns, joined, row_sizes, take
+from gnmt_tf.system.process import in_background
 
 _BRIEF_BYTES = 1024
 """The main thread works on this much itself. On more, it waits, so that Ctrl-C reaches it."""

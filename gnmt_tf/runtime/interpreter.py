@@ -8,11 +8,11 @@ import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 from more_itertools import chunked, interleave
 
-from gnmt_tf import process
 from gnmt_tf.errors import UserError
 from gnmt_tf.folder import ModelFolder
-from gnmt_tf.limits import MAX_BEAM, MAX_ROW_BYTES, Status
-from gnmt_tf.signatures import DEFAULT, SEARCH_DEFAULTS, SEARCH_VIEWS, Columns
+from gnmt_tf.formats.limits import MAX_BEAM, MAX_ROW_BYTES, Status
+from gnmt_tf.formats.signatures import DEFAULT, SEARCH_DEFAULTS, SEARCH_VIEWS, Columns
+from gnmt_tf.system import process
 
 _BATCH_BYTES = 300
 """A single text shorter than this is quicker without the batch signature."""
@@ -62,17 +62,17 @@ class LiteWorker:
             outputs = self._search(texts, options)
             return {name: outputs[name] for name in view.outputs}
         if self._batches and (len(texts) > 1 or len(texts[0]) >= _BATCH_BYTES):
-            return self.together(texts)
-        return self.alone(texts)
+            return self.translate_batch(texts)
+        return self.translate_each(texts)
 
-    def together(self, texts: Sequence[bytes]) -> Columns:
+    def translate_batch(self, texts: Sequence[bytes]) -> Columns:
         """`serving_default`, by one call of `translate_batch`."""
         out = self._call("translate_batch", texts)
         written = _cut(out["translation"], out["lengths"])
         return {"translation": written} | {name: out[name].tolist() for name in ("score", "status")}
 
-    def alone(self, texts: Sequence[bytes]) -> Columns:
-        """The same results, by `translate`."""
+    def translate_each(self, texts: Sequence[bytes]) -> Columns:
+        """`serving_default`, by calling `translate` on each text."""
         columns = map(list, zip(*map(self._translate, texts), strict=True))
         return dict(zip(("translation", "score", "status"), columns, strict=True))
 

@@ -3,11 +3,11 @@
 import collections
 import functools
 
-from gnmt_tf import native
 from gnmt_tf.folder import ModelFolder
+from gnmt_tf.formats.signatures import Columns
 from gnmt_tf.runtime.dispatch import dispatch
 from gnmt_tf.runtime.interpreter import LiteWorker
-from gnmt_tf.signatures import Columns
+from gnmt_tf.system import native
 
 
 class LiteEngine:

@@ -5,10 +5,10 @@ import threading
 from collections.abc import Container
 from typing import Protocol
 
-from gnmt_tf import native
 from gnmt_tf.errors import UserError
 from gnmt_tf.folder import ModelFolder
-from gnmt_tf.signatures import Columns
+from gnmt_tf.formats.signatures import Columns
+from gnmt_tf.system import native
 
 
 class Runtime(enum.StrEnum):
@@ -57,7 +57,7 @@ class LocalModel:
         return Runtime.LITERT if lite else Runtime.SAVEDMODEL
 
     def run(self, signature: str, inputs: Columns) -> Columns:
-        """A signature's outputs."""
+        """Run the signature of this name on columns of rows."""
         runtime = self.runtime_for(signature)
         engine = self._engine(runtime)
         if signature in engine.signatures:
@@ -83,9 +83,9 @@ class LocalModel:
 
             return LiteEngine(self.folder, self._threads if self._spread else 1)
         if runtime == Runtime.XLA:
-            from gnmt_tf.runtime.xla import XlaEngine
+            from gnmt_tf.runtime.traced import xla_engine
 
-            return XlaEngine(self.folder)
+            return xla_engine(self.folder)
         from gnmt_tf.runtime.saved_model import SavedModelEngine
 
         return SavedModelEngine(self.folder, self._threads)

@@ -10,11 +10,11 @@ from urllib.parse import unquote
 import grpc
 
 from gnmt_tf import errors
-from gnmt_tf.locations import Location
-from gnmt_tf.protocol import tensors
-from gnmt_tf.protocol.messages import PACKAGE, message
+from gnmt_tf.formats import tensors
+from gnmt_tf.formats.locations import Location
+from gnmt_tf.formats.messages import PACKAGE, message
+from gnmt_tf.formats.signatures import Columns
 from gnmt_tf.runtime.dispatch import dispatch
-from gnmt_tf.signatures import Columns
 
 _ADDRESS = re.compile(
     r"grpc(?P<tls>s?)://(?P<host>[^/?#@]+?)(:(?P<port>\d+))?/(?P<name>[^/?#]+)"

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gnmt_tf.limits import Status
-from gnmt_tf.signatures import Columns
+from gnmt_tf.formats.limits import Status
+from gnmt_tf.formats.signatures import Columns
 
 
 class Link(NamedTuple):
@@ -36,7 +36,7 @@ class Translation:
 
 @dataclasses.dataclass(frozen=True)
 class PairScore:
-    """What a model makes of a given translation. With a status, both scores are NaN."""
+    """The forced-decoding scores of a given translation. With a status, both are NaN."""
 
     log_probability: float
     """log P(target | source), in nats."""

@@ -1,16 +1,16 @@
 """The Python interface to an exported model, here or on a server."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Self
+from typing import Any, Self
 
-from gnmt_tf import native
 from gnmt_tf.errors import UserError
 from gnmt_tf.folder import ModelFolder, has_attention, languages_of
-from gnmt_tf.limits import MAX_BEAM, MAX_PENALTY, MAX_ROW_BYTES
-from gnmt_tf.locations import Location, Locations, is_address, listed
+from gnmt_tf.formats.limits import MAX_BEAM, MAX_PENALTY, MAX_ROW_BYTES
+from gnmt_tf.formats.locations import Location, Locations, is_address, listed
+from gnmt_tf.formats.signatures import DEFAULT, SEARCH_DEFAULTS, SEARCH_VIEWS, Columns
 from gnmt_tf.runtime.local import LocalModel, Runtime
 from gnmt_tf.runtime.translation import PairScore, Translation, pair_scores, translations
-from gnmt_tf.signatures import DEFAULT, SEARCH_DEFAULTS, SEARCH_VIEWS, Columns
+from gnmt_tf.system import native
 
 TIMEOUT = 60.0
 """The default deadline of a call to a server, in seconds."""
@@ -77,9 +77,9 @@ class Translator:
             raise UserError(f"for runtime {runtime}, export the models together as one")
         folders = [ModelFolder.find(model).resolved() for model in models]
         native.start_tensorflow()
-        from gnmt_tf.runtime.ensemble import EnsembleEngine
+        from gnmt_tf.runtime.traced import ensemble_engine
 
-        return cls(EnsembleEngine(folders).run, *folders)
+        return cls(ensemble_engine(folders).run, *folders)
 
     def translate(
         self,
@@ -129,6 +129,11 @@ class Translator:
             return []
         sources, targets = map(list, zip(*rows, strict=True))
         return pair_scores(self._run("score", {"source": sources, "target": targets}))
+
+
+def loaded(model: Translator | Location, **options: Any) -> Translator:
+    """A translator as it is, or else `Translator.load` of it."""
+    return model if isinstance(model, Translator) else Translator.load(model, **options)
 
 
 def _encoded(text: str | bytes) -> bytes:

@@ -9,14 +9,14 @@ import tensorflow as tf
 
 from gnmt_tf.config import SearchSettings
 from gnmt_tf.layers.rows import Rows
+from gnmt_tf.ops.arrays import find
+from gnmt_tf.ops.shapes import gathered, loop, reshaped, shape_of
 from gnmt_tf.search.decoder import Decoder, Memory
 from gnmt_tf.search.penalties import coverage_penalty, length_limit, length_penalty, no_coverage
-from gnmt_tf.search.pointer import Pointer
+from gnmt_tf.search.pointer import UnknownPointer
 from gnmt_tf.search.shortlist import Shortlist
-from gnmt_tf.shapes import gathered, loop, reshaped, shape_of
-from gnmt_tf.text.arrays import find
-from gnmt_tf.text.codec import Codec
-from gnmt_tf.text.vocabulary import BOS, EOS, FIRST_BYTE, PAD
+from gnmt_tf.text.assets import TextAssets
+from gnmt_tf.vocab.vocabulary import BOS, EOS, FIRST_BYTE, PAD
 
 DEAD = -1e30
 """The score of a hypothesis that does not exist."""
@@ -54,7 +54,7 @@ def _on(option: Any) -> bool:
     return bool(tf.is_tensor(option) or option)
 
 
-class _Given(NamedTuple):
+class _Invariants(NamedTuple):
     """What stays the same through a search."""
 
     memory: Memory
@@ -69,7 +69,7 @@ class _Given(NamedTuple):
     times: tf.Tensor
     """0, 1, ... up to the largest limit."""
 
-    def take(self, sources: tf.Tensor) -> "_Given":
+    def take(self, sources: tf.Tensor) -> "_Invariants":
         return self._replace(
             memory=self.memory.take(sources),
             options=self.options.take(sources),
@@ -100,29 +100,29 @@ class _Progress(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class BeamSearch:
-    """Calling it on padded ids, [batch, source], returns `Hypotheses`.
+    """Beam search from padded ids, [batch, source], to the best `Hypotheses`.
 
     A source's result does not depend on the others in its batch.
     """
 
     model: Decoder
     settings: SearchSettings
-    unwritable: Sequence[int] = (PAD, BOS)
+    suppressed: Sequence[int] = (PAD, BOS)
     """Ids that are never chosen."""
     shortlist: Shortlist | None = None
     """With one, probabilities are those among the listed pieces."""
-    pointer: Pointer | None = None
+    pointer: UnknownPointer | None = None
     n_best: int | tf.Tensor = 1
     fixed_shapes: bool = False
     """Compute dead hypotheses too. XLA needs that, and LiteRT then plans the loop only once."""
 
     @classmethod
-    def of(cls, model: Decoder, settings: SearchSettings, codec: Codec) -> Self:
+    def of(cls, model: Decoder, settings: SearchSettings, assets: TextAssets) -> Self:
         """The search that `settings` describe, for a model of real text."""
         size = settings.shortlist
-        shortlist = Shortlist.of(size, codec) if 0 < size < len(codec.vocabulary) else None
-        pointer = Pointer(codec) if codec.vocabulary.unknown and model.attends else None
-        return cls(model, settings, codec.vocabulary.unwritable, shortlist, pointer)
+        shortlist = Shortlist.of(size, assets) if 0 < size < len(assets.vocabulary) else None
+        pointer = UnknownPointer(assets) if assets.vocabulary.unknown and model.attends else None
+        return cls(model, settings, assets.vocabulary.suppressed, shortlist, pointer)
 
     @property
     def options(self) -> Options:
@@ -144,7 +144,7 @@ class BeamSearch:
         time, finished = self._search_shrinking(given, start)
         return Hypotheses(finished.ids[:, :, :time], finished.scores)
 
-    def _start(self, source: tf.Tensor, options: Options) -> tuple[_Given, _Progress]:
+    def _start(self, source: tf.Tensor, options: Options) -> tuple[_Invariants, _Progress]:
         batch = shape_of(source)[0]
         size = tf.reduce_max(options.beam) if tf.is_tensor(options.beam) else options.beam
         padding = tf.equal(source, PAD)
@@ -155,7 +155,7 @@ class BeamSearch:
         memory, state = self.model.encode(source, listed)
         columns = listed and tf.concat([tf.tile(listed.common[None], [batch, 1]), listed.own], 1)
         penalties = length_penalty(limits, options.alpha)
-        given = _Given(
+        given = _Invariants(
             memory, options, self.pointer and source, limits, penalties, columns, tf.range(most)
         )
 
@@ -176,7 +176,9 @@ class BeamSearch:
         finished = Hypotheses(tf.fill([batch, n, most], PAD), tf.fill([batch, n], DEAD))
         return given, _Progress(tf.constant(0), state, beam, finished)
 
-    def _search_shrinking(self, given: _Given, start: _Progress) -> tuple[tf.Tensor, Hypotheses]:
+    def _search_shrinking(
+        self, given: _Invariants, start: _Progress
+    ) -> tuple[tf.Tensor, Hypotheses]:
         """Search in rounds, each on the sources that the last one left unfinished."""
 
         def searching(at: _Progress) -> tf.Tensor:
@@ -204,7 +206,7 @@ class BeamSearch:
         _, end, results, places = loop(lambda c: tf.size(c[0]) > 0, one_round, carried, ragged=True)
         return end.time, gathered(results, places)
 
-    def _step(self, at: _Progress, given: _Given) -> _Progress:
+    def _step(self, at: _Progress, given: _Invariants) -> _Progress:
         settings, options, length = self.settings, given.options, at.time + 1
         state, beam = self._extend(at, given)
         scores = beam.log_probs / length_penalty(length, options.alpha)
@@ -224,7 +226,7 @@ class BeamSearch:
         beam = beam._replace(log_probs=tf.where(ended, DEAD, beam.log_probs))
         return _Progress(length, state, beam, Hypotheses(ids, best))
 
-    def _extend(self, at: _Progress, given: _Given) -> tuple[Any, _Beam]:
+    def _extend(self, at: _Progress, given: _Invariants) -> tuple[Any, _Beam]:
         """The model's next state, and the likeliest one-piece extensions of the beam."""
         beam, options = at.beam, given.options
         batch, size = shape_of(beam.last)
@@ -268,7 +270,7 @@ class BeamSearch:
         if self.shortlist:
             allowed[1, Shortlist.END_COLUMN] = 0
         else:
-            allowed[:, list(self.unwritable)] = allowed[1, EOS] = 0
+            allowed[:, list(self.suppressed)] = allowed[1, EOS] = 0
         unfinished = tf.cast(tf.equal(last, BOS) | tf.equal(last, _SPACE), tf.int32)
         probs = tf.nn.softmax(logits) * tf.gather(allowed, unfinished)
         probs, columns = tf.math.top_k(probs, tf.minimum(size, logits.shape[1]))

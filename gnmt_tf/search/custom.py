@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from gnmt_tf.limits import MAX_BEAM, MAX_PENALTY
+from gnmt_tf.formats.limits import MAX_BEAM, MAX_PENALTY
+from gnmt_tf.ops.shapes import shape_of
 from gnmt_tf.search.beam import DEAD, BeamSearch, Hypotheses, Options
 from gnmt_tf.search.scoring import attention_of
-from gnmt_tf.shapes import shape_of
-from gnmt_tf.text.vocabulary import POINTER
+from gnmt_tf.vocab.vocabulary import POINTER
 
 
 class Request(NamedTuple):

@@ -5,7 +5,7 @@ from typing import Any, Protocol, Self
 import tensorflow as tf
 
 from gnmt_tf.layers.rows import Rows
-from gnmt_tf.layers.softmax import Listed
+from gnmt_tf.layers.softmax import ShortlistIds
 
 
 class Memory(Protocol):
@@ -20,9 +20,9 @@ class Decoder(Protocol):
 
     @property
     def attends(self) -> bool:
-        """If not, its attention is all zeros, and there is no coverage penalty."""
+        """Whether it has attention. If not, `step` gives zeros, and coverage is not penalised."""
 
-    def encode(self, source: tf.Tensor, listed: Listed | None = None) -> tuple[Memory, Any]:
+    def encode(self, source: tf.Tensor, listed: ShortlistIds | None = None) -> tuple[Memory, Any]:
         """Ids [batch, source] to a memory and a first state, a nest of [batch, ...] tensors.
 
         Given `listed` ids, `step` returns their logits alone; `PAD`'s is never chosen.

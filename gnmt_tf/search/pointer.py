@@ -3,17 +3,17 @@
 import numpy as np
 import tensorflow as tf
 
-from gnmt_tf.text.codec import Codec
-from gnmt_tf.text.vocabulary import POINTER
+from gnmt_tf.text.assets import TextAssets
+from gnmt_tf.vocab.vocabulary import POINTER
 
 
-class Pointer:
+class UnknownPointer:
     """Knows which target ids are unknown words, and which source ids may be copied."""
 
-    def __init__(self, codec: Codec) -> None:
-        self._unknown = np.zeros(len(codec.vocabulary), np.int32)
-        self._unknown[codec.vocabulary.unknown] = POINTER
-        self._words = codec.source.lettered.astype(np.float32)
+    def __init__(self, assets: TextAssets) -> None:
+        self._unknown = np.zeros(len(assets.vocabulary), np.int32)
+        self._unknown[assets.vocabulary.unknown] = POINTER
+        self._words = assets.source.lettered.astype(np.float32)
 
     def __call__(self, ids: tf.Tensor, attention: tf.Tensor, source: tf.Tensor) -> tf.Tensor:
         """`ids` [batch, n], with a pointer added to each unknown word."""

@@ -5,9 +5,9 @@ from typing import Any
 import tensorflow as tf
 
 from gnmt_tf.layers.rows import Rows
+from gnmt_tf.ops.shapes import gathered, shape_of
 from gnmt_tf.search.decoder import Decoder
-from gnmt_tf.shapes import gathered, shape_of
-from gnmt_tf.text.vocabulary import BOS, EOS, PAD
+from gnmt_tf.vocab.vocabulary import BOS, EOS, PAD
 
 
 def sample(model: Decoder, source: tf.Tensor, n: int, limit: Any, seed: tf.Tensor) -> tf.Tensor:

@@ -7,14 +7,14 @@ import tensorflow as tf
 
 from gnmt_tf.config import SearchSettings
 from gnmt_tf.layers.rows import Rows
+from gnmt_tf.ops.shapes import shape_of
 from gnmt_tf.search.decoder import Decoder
 from gnmt_tf.search.penalties import coverage_penalty, length_penalty, no_coverage
-from gnmt_tf.shapes import shape_of
-from gnmt_tf.text.vocabulary import BOS, PAD
+from gnmt_tf.vocab.vocabulary import BOS, PAD
 
 
 class Scored(NamedTuple):
-    """For each pair."""
+    """The forced-decoding scores of a batch of pairs, [batch] each."""
 
     log_probs: tf.Tensor
     """log P(Y|X), over the whole vocabulary."""

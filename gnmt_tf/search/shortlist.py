@@ -6,19 +6,20 @@ from typing import Self
 import numpy as np
 import tensorflow as tf
 
-from gnmt_tf.layers.softmax import Listed
-from gnmt_tf.shapes import reshaped, shape_of
-from gnmt_tf.text.codec import ALWAYS_LISTED, Codec, Partners
-from gnmt_tf.text.vocabulary import EOS, PAD
+from gnmt_tf.layers.softmax import ShortlistIds
+from gnmt_tf.ops.shapes import reshaped, shape_of
+from gnmt_tf.text.assets import TextAssets
+from gnmt_tf.vocab.lexical_table import ALWAYS_SHORTLISTED, LexicalTable
+from gnmt_tf.vocab.vocabulary import EOS, PAD
 
 _LEAST_OWN = 128
-_PARTNERS = 32
+_CANDIDATES = 32
 # A weight is stored in a byte. Sums are of whole numbers, so that they are exact.
 _VALUES = np.array([*np.arange(255) ** 2, 1 << 22], np.int32)
 
 
 class Shortlist:
-    """Calling it on ids [batch, source] lists `size` distinct ids for each source.
+    """A lexical shortlist: from ids [batch, source] to `size` distinct target ids for each.
 
     The commonest pieces are listed for all. The rest are a source's own pieces (so that names can
     be copied) and then those that its pieces suggest most strongly, whatever else is in the batch.
@@ -29,28 +30,28 @@ class Shortlist:
     """Where `EOS` is in every list."""
 
     def __init__(
-        self, size: int, least_own: int, partners: Partners, unwritable: Sequence[int]
+        self, size: int, least_own: int, lexical_table: LexicalTable, suppressed: Sequence[int]
     ) -> None:
-        self._pieces = pieces = len(partners.table)
-        common = partners.common[~np.isin(partners.common, [EOS, *unwritable])]
+        self._pieces = pieces = len(lexical_table.table)
+        common = lexical_table.common[~np.isin(lexical_table.common, [EOS, *suppressed])]
         self._common = np.array([EOS, *common[: size - least_own - 1]], np.int32)
         self._own = size - len(self._common)
 
-        table = np.column_stack([np.arange(pieces), partners.table])
-        weights = np.column_stack([np.full(pieces, 255), partners.weights])
-        weights[np.isin(table, [*self._common, *unwritable])] = 0
+        table = np.column_stack([np.arange(pieces), lexical_table.table])
+        weights = np.column_stack([np.full(pieces, 255), lexical_table.weights])
+        weights[np.isin(table, [*self._common, *suppressed])] = 0
         weights[PAD] = 0
-        strongest = np.argsort(-weights, kind="stable")[:, : _PARTNERS + 1]
+        strongest = np.argsort(-weights, kind="stable")[:, : _CANDIDATES + 1]
         self._table = np.take_along_axis(table, strongest, 1).astype(np.uint16).view(np.int16)
         self._weights = np.take_along_axis(weights, strongest, 1).astype(np.uint8)
 
     @classmethod
-    def of(cls, size: int, codec: Codec) -> Self:
+    def of(cls, size: int, assets: TextAssets) -> Self:
         """With room, if `size` allows, for every piece of the longest sentence."""
-        own = max(_LEAST_OWN, min(codec.profile.longest, size - ALWAYS_LISTED - 1))
-        return cls(size, own, codec.partners, codec.vocabulary.unwritable)
+        own = max(_LEAST_OWN, min(assets.profile.longest, size - ALWAYS_SHORTLISTED - 1))
+        return cls(size, own, assets.lexical_table, assets.vocabulary.suppressed)
 
-    def __call__(self, source: tf.Tensor) -> Listed:
+    def __call__(self, source: tf.Tensor) -> ShortlistIds:
         batch = shape_of(source)[0]
         ids = tf.cast(tf.gather(self._table, source), tf.int32) % (1 << 16)
         weights = tf.gather(_VALUES, tf.cast(tf.gather(self._weights, source), tf.int32))
@@ -59,4 +60,4 @@ class Shortlist:
             tf.reshape(keys, [-1, 1]), tf.reshape(weights, [-1]), [batch * self._pieces]
         )
         totals, own = tf.math.top_k(reshaped(totals, [batch, self._pieces]), self._own)
-        return Listed(self._common, tf.where(totals > 0, own, PAD))
+        return ShortlistIds(self._common, tf.where(totals > 0, own, PAD))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from more_itertools import chunked
 
-from gnmt_tf.signatures import CALL_BYTES, Columns, joined, row_count, row_sizes, split
+from gnmt_tf.formats.signatures import CALL_BYTES, Columns, joined, row_count, row_sizes, split
 
 _LEAST_PART_BYTES = 1024
 
@@ -22,7 +22,7 @@ class _Job(NamedTuple):
 
 
 class Batcher:
-    """Nothing waits for a batch to fill: a free thread takes whatever is there."""
+    """Dynamic batching. Nothing waits for a batch to fill: a free thread takes what is there."""
 
     def __init__(self, run: Callable[[str, Columns], Columns], threads: int) -> None:
         self._run, self._threads = run, threads

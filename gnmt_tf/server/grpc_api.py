@@ -6,10 +6,10 @@ from typing import Any
 import grpc
 from google.protobuf.message import DecodeError
 
-from gnmt_tf.protocol import tensors
-from gnmt_tf.protocol.messages import PACKAGE, SERVICES, dimensions, message, type_name
+from gnmt_tf.formats import tensors
+from gnmt_tf.formats.messages import PACKAGE, SERVICES, dimensions, message, type_name
+from gnmt_tf.formats.signatures import DEFAULT, row_sizes
 from gnmt_tf.server.service import RefusalError, Service, check_names, check_shape
-from gnmt_tf.signatures import DEFAULT, row_sizes
 
 _Method = Callable[[Service, Any], Awaitable[Any]]
 

@@ -4,10 +4,10 @@ import base64
 import json
 from typing import Any
 
-from gnmt_tf.protocol.messages import dimensions, type_name
-from gnmt_tf.protocol.tensors import PYTHON_TYPES
+from gnmt_tf.formats.messages import dimensions, type_name
+from gnmt_tf.formats.signatures import Columns
+from gnmt_tf.formats.tensors import PYTHON_TYPES
 from gnmt_tf.server.service import RefusalError, check_names, check_rows, check_shape
-from gnmt_tf.signatures import Columns
 
 _INT32 = range(-(2**31), 2**31)
 _FLOAT32_MAX = 3.4e38

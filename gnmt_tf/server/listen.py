@@ -3,6 +3,7 @@
 import asyncio
 import dataclasses
 import logging
+import os
 import signal
 import ssl
 from pathlib import Path
@@ -14,9 +15,9 @@ from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 
 from gnmt_tf.errors import UserError
 from gnmt_tf.folder import ModelFolder
-from gnmt_tf.limits import MAX_REQUEST_BYTES
-from gnmt_tf.locations import Location
-from gnmt_tf.protocol.messages import SERVICES
+from gnmt_tf.formats.limits import MAX_REQUEST_BYTES
+from gnmt_tf.formats.locations import Location
+from gnmt_tf.formats.messages import SERVICES
 from gnmt_tf.server import HOST, PORT, QUEUE, REST_PORT, TIMEOUT, grpc_api, rest_api
 from gnmt_tf.server.service import Service
 
@@ -40,7 +41,7 @@ class _Ports:
     key: Location | None
 
     def address(self, port: int) -> str:
-        """As in a URL."""
+        """HOST:PORT, as in a URL."""
         return f"[{self.host}]:{port}" if ":" in self.host else f"{self.host}:{port}"
 
 
@@ -72,9 +73,12 @@ def serve(
 
 
 async def _listen(service: Service, ports: _Ports, timeout: float) -> None:
-    stopping = asyncio.Event()
+    stopping, loop = asyncio.Event(), asyncio.get_running_loop()
     for number in _SIGNALS:
-        asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+        if os.name == "nt":  # its event loop takes no signal handlers
+            signal.signal(number, lambda *_: loop.call_soon_threadsafe(stopping.set))
+        else:
+            loop.add_signal_handler(number, stopping.set)
     tls, credentials = _tls(ports)
 
     server, checks = grpc.aio.server(options=_GRPC_OPTIONS), health.aio.HealthServicer()

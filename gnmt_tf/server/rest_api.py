@@ -11,10 +11,10 @@ from aiohttp.typedefs import Handler
 from google.protobuf.json_format import MessageToDict
 from grpc import StatusCode
 
-from gnmt_tf.protocol.messages import message
+from gnmt_tf.formats.messages import message
+from gnmt_tf.formats.signatures import DEFAULT
 from gnmt_tf.server import json_tensors
 from gnmt_tf.server.service import RefusalError, Service
-from gnmt_tf.signatures import DEFAULT
 
 _PATH = re.compile(
     r"/v1/models(/(?P<name>[^/:]+))?(/versions/(?P<version>[0-9]{1,18})|/labels/(?P<label>[^/:]+))?"
@@ -40,7 +40,7 @@ _HEADERS = {
 
 
 def application(service: Service, timeout: float, *, private: bool) -> web.Application:
-    """If `private`, it answers only requests that name this machine."""
+    """The REST routes. If `private`, they answer only requests that name this machine."""
 
     @web.middleware
     async def guarded(request: web.Request, handler: Handler) -> web.StreamResponse:

@@ -8,14 +8,14 @@ from typing import Any
 
 from grpc import StatusCode
 
-from gnmt_tf import native
 from gnmt_tf.errors import UserError
 from gnmt_tf.folder import ModelFolder
-from gnmt_tf.limits import MAX_REQUEST_BYTES, MAX_REQUEST_ROWS
-from gnmt_tf.protocol.messages import dimensions, message, read_signatures
+from gnmt_tf.formats.limits import MAX_REQUEST_BYTES, MAX_REQUEST_ROWS
+from gnmt_tf.formats.messages import dimensions, message, read_signatures
+from gnmt_tf.formats.signatures import DEFAULT, Columns, row_count
 from gnmt_tf.runtime.local import LocalModel, Runtime
 from gnmt_tf.server.batching import Batcher
-from gnmt_tf.signatures import DEFAULT, Columns, row_count
+from gnmt_tf.system import native
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ class RefusalError(Exception):
 
 
 class Service:
-    """All but its constructor runs on the event loop. `queue` bounds the requests in hand."""
+    """A served model, used on the event loop. `queue` bounds the requests in hand."""
 
     def __init__(self, folder: ModelFolder, name: str, threads: int | None, queue: int) -> None:
         self.name, self.version = name, folder.version
@@ -136,6 +136,6 @@ def check_shape(name: str, shape: Sequence[int], info: Any) -> None:
 
 
 def check_rows(rows: int) -> None:
-    """Refuse too many."""
+    """Refuse a request with more rows than the limit."""
     if rows > MAX_REQUEST_ROWS:
         raise RefusalError(f"a request may have {MAX_REQUEST_ROWS:,} rows, not {rows:,}")

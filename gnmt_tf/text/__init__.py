@@ -1,1 +1,1 @@
-"""Vocabularies, wordpieces, and the rules for sentences and protected spans."""
+"""Sentences, protected spans and case, as graph ops."""

@@ -10,14 +10,14 @@ import numpy as np
 import regex
 import tensorflow as tf
 
-from gnmt_tf.text.arrays import count, find, following, previous, repeat
+from gnmt_tf.ops.arrays import count, find, following, previous, repeat
+from gnmt_tf.text.assets import TextAssets
 from gnmt_tf.text.characters import ROW_END
-from gnmt_tf.text.codec import Codec
 from gnmt_tf.text.parts import is_placeholder
-from gnmt_tf.text.reader import Reading
-from gnmt_tf.text.scripts import SPACED_LETTER
-from gnmt_tf.text.segmenter import Segments
-from gnmt_tf.text.vocabulary import FIRST_BYTE, Vocabulary
+from gnmt_tf.text.preprocessor import Preprocessed
+from gnmt_tf.vocab.scripts import SPACED_LETTER
+from gnmt_tf.vocab.segmenter import Segments
+from gnmt_tf.vocab.vocabulary import FIRST_BYTE, Vocabulary
 
 _LABEL = 2 * ROW_END
 # The replacement character stands for a piece that is part of a character.
@@ -88,10 +88,10 @@ class _Spelling:
 class Aligner:
     """Finds words, and chooses among them."""
 
-    def __init__(self, codec: Codec) -> None:
-        self._source, self._target = _Spelling(codec.source), _Spelling(codec.vocabulary)
+    def __init__(self, assets: TextAssets) -> None:
+        self._source, self._target = _Spelling(assets.source), _Spelling(assets.vocabulary)
 
-    def words(self, reading: Reading, segments: Segments) -> Words:
+    def words(self, reading: Preprocessed, segments: Segments) -> Words:
         """Find the words of a reading that has its `origins`."""
         assert reading.origins
         numbers = self._source.numbers(segments.ids[None])[0]

@@ -8,9 +8,9 @@ from collections.abc import Iterable
 import numpy as np
 import regex
 
-from gnmt_tf.text.automaton import Automaton
-from gnmt_tf.text.scripts import SPACED_LETTER
+from gnmt_tf.ops.automaton import Automaton
 from gnmt_tf.text.typography import FOLDS, SPACES
+from gnmt_tf.vocab.scripts import SPACED_LETTER
 
 ROW_END = 256
 """Follows each row's bytes."""

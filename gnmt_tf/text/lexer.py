@@ -6,17 +6,18 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from gnmt_tf.text import rules, scanner
-from gnmt_tf.text.arrays import Slices, among, following, pool_of, positions, splice
-from gnmt_tf.text.automaton import Automaton
+from gnmt_tf.ops import scanner
+from gnmt_tf.ops.arrays import Slices, among, following, pool_of, positions, splice
+from gnmt_tf.ops.automaton import Automaton
+from gnmt_tf.text import rules
 from gnmt_tf.text.characters import OPEN_END, Characters, Trait
-from gnmt_tf.text.profile import Profile
+from gnmt_tf.text.profile import TextProfile
 from gnmt_tf.text.rules import Token
 from gnmt_tf.text.typography import FOLDS, clean
 
 
 class Tokens(NamedTuple):
-    """A text, cut twice."""
+    """A text's bytes cut into characters, and its characters into tokens."""
 
     characters: scanner.Cuts
     """Of the bytes."""
@@ -37,7 +38,7 @@ class Tokens(NamedTuple):
 class Lexer:
     """Applies the rules and a glossary to text that ends with `ROW_END` or `OPEN_END`."""
 
-    def __init__(self, profile: Profile, glossary: Mapping[str, str]) -> None:
+    def __init__(self, profile: TextProfile, glossary: Mapping[str, str]) -> None:
         self._glossary = _with_capitals(glossary)
         named = "".join([*self._glossary, *profile.abbreviations, rules.NAMED_CHARACTERS])
         self.characters = Characters(profile.alphabet + " ", named + " ")
@@ -100,9 +101,9 @@ class Lexer:
 def _with_capitals(glossary: Mapping[str, str]) -> dict[str, str]:
     """Each entry as given, and also as it opens a sentence and in capitals."""
     given = {clean(term): target for term, target in glossary.items()}
-    shouted = {term.upper(): target.upper() for term, target in given.items() if len(term) > 2}
+    all_caps = {term.upper(): target.upper() for term, target in given.items() if len(term) > 2}
     opening = {
         term[0].upper() + term[1:]: target[0].upper() + target[1:] for term, target in given.items()
     }
     # Short terms in capitals are often other words: "us" and "US".
-    return shouted | opening | given
+    return all_caps | opening | given

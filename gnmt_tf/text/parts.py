@@ -6,9 +6,9 @@ import numpy as np
 import regex
 import tensorflow as tf
 
-from gnmt_tf.text import placeholders
-from gnmt_tf.text.arrays import Slices, count, find, previous
-from gnmt_tf.text.vocabulary import EOS, FIRST_BYTE, PAD, Vocabulary
+from gnmt_tf.ops.arrays import Slices, count, find, previous
+from gnmt_tf.vocab import placeholders
+from gnmt_tf.vocab.vocabulary import EOS, FIRST_BYTE, PAD, Vocabulary
 
 _MARK_ID = FIRST_BYTE + placeholders.SENTENCE_MARK
 _CLAUSE_END = regex.compile(r"\p{Terminal_Punctuation}$")
@@ -51,7 +51,7 @@ def is_placeholder(ids: tf.Tensor) -> tf.Tensor:
     return (ids >= FIRST_BYTE + placeholders.FIRST) & (ids < FIRST_BYTE + placeholders.END)
 
 
-class Cutter:
+class SentenceCutter:
     """Cuts a sentence that has too many pieces or placeholders: at a clause, or else a word."""
 
     def __init__(self, vocabulary: Vocabulary, longest: int) -> None:

@@ -8,22 +8,22 @@ import string
 import numpy as np
 import tensorflow as tf
 
-from gnmt_tf.text.arrays import Slices
+from gnmt_tf.ops.arrays import Slices
 from gnmt_tf.text.characters import ROW_END, Characters, Trait
-from gnmt_tf.text.placeholders import SENTENCE_MARK
-from gnmt_tf.text.reader import Reader, Reading
+from gnmt_tf.text.preprocessor import Preprocessed, Preprocessor
+from gnmt_tf.vocab.placeholders import SENTENCE_MARK
 
 _SYMBOLS = ROW_END + 1
 
 
-class PlainReader:
-    """Gives the same `Reading` as `reader`, for a lexer without a glossary.
+class PlainPreprocessor:
+    """Gives the same `Preprocessed` as `reader`, for a lexer without a glossary.
 
     Plain text is one row: known ASCII words, single spaces, commas, apostrophes and hyphens, with a
     capital first, a small letter somewhere, and a stop only at the end.
     """
 
-    def __init__(self, reader: Reader, characters: Characters) -> None:
+    def __init__(self, reader: Preprocessor, characters: Characters) -> None:
         self._reader = reader
 
         def known(chars: str) -> list[int]:
@@ -43,7 +43,7 @@ class PlainReader:
         pairs[:, known(string.ascii_lowercase)] *= 2
         self._pairs = pairs.ravel()
 
-    def __call__(self, text: tf.Tensor) -> Reading:
+    def __call__(self, text: tf.Tensor) -> Preprocessed:
         body = text[:-1]
         before = tf.concat([[ROW_END], body], axis=0)
         verdicts = tf.cast(tf.gather(self._pairs, before * _SYMBOLS + text), tf.int32)
@@ -52,19 +52,19 @@ class PlainReader:
         return tf.cond(plain & one_row, lambda: _as_it_is(body), lambda: self._reader(text))
 
 
-def _as_it_is(sentence: tf.Tensor) -> Reading:
+def _as_it_is(sentence: tf.Tensor) -> Preprocessed:
     # The converter loses an output's rank unless both branches leave its length unknown, so these
     # constants are cut at lengths that seem to depend on the text.
     fields = [[ROW_END], [0, 0], [0, 1], [0, 0], [0, 0], [0], [1], [0], [0]]
     lengths = sentence[0] // ROW_END + tf.constant([len(field) for field in fields])
-    verbatim, gaps, gap_lengths, shouted, rows, spans, span_lengths, continues, invalid = tf.split(
+    verbatim, gaps, gap_lengths, all_caps, rows, spans, span_lengths, continues, invalid = tf.split(
         [number for field in fields for number in field], lengths, num=len(fields)
     )
-    return Reading(
+    return Preprocessed(
         clean=tf.concat([[SENTENCE_MARK, ord(" ")], sentence, [SENTENCE_MARK]], axis=0),
         verbatim=verbatim,
         gaps=Slices(gaps, gap_lengths),
-        shouted=shouted > 0,
+        all_caps=all_caps > 0,
         rows=rows,
         spans=Slices(spans, span_lengths),
         continues=continues > 0,

@@ -8,8 +8,8 @@ from typing import Self
 import numpy as np
 import regex
 
-from gnmt_tf.text.scripts import SPACED_LETTER, UNSPACED
-from gnmt_tf.text.vocabulary import Vocabulary
+from gnmt_tf.vocab.scripts import SPACED_LETTER, UNSPACED
+from gnmt_tf.vocab.vocabulary import Vocabulary
 
 _RARE_CHARACTER = 2e-6
 _MAX_ABBREVIATIONS = 100
@@ -18,7 +18,7 @@ _UNSPACED = regex.compile(f"[{UNSPACED}]")
 
 
 @dataclasses.dataclass(frozen=True)
-class Profile:
+class TextProfile:
     """Facts about the two languages, as the training text shows them."""
 
     alphabet: str
@@ -50,7 +50,7 @@ class Profile:
             longest=max(int(np.quantile(source_lengths, 0.999, method="higher")), 16),
         )
 
-    def joined(self, other: "Profile") -> Self:
+    def joined(self, other: Self) -> Self:
         """For a model that has gone on to learn from `other`'s corpus."""
         return dataclasses.replace(
             self,

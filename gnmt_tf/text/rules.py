@@ -4,7 +4,7 @@ import enum
 import re
 from collections.abc import Sequence
 
-from gnmt_tf.text.automaton import Automaton, Rule
+from gnmt_tf.ops.automaton import Automaton, Rule
 from gnmt_tf.text.characters import OPEN_END_CHAR, ROW_END_CHAR, Characters, Trait
 
 KEEP_OPEN, KEEP_CLOSE = "<keep>", "</keep>"

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from gnmt_tf.text.arrays import count, find, following, positions, previous
+from gnmt_tf.ops.arrays import count, find, following, positions, previous
 from gnmt_tf.text.lexer import Tokens
 from gnmt_tf.text.rules import Token
 
@@ -15,13 +15,13 @@ _FILLERS = (Token.SPACE, Token.BREAK, Token.MARK, Token.EMOJI)
 
 
 class Sentences(NamedTuple):
-    """For each token."""
+    """A sentence segmentation, as three masks over the tokens."""
 
     translated: tf.Tensor
     """It is part of a sentence that has words. Spaces and marks at the edges are not."""
     first: tf.Tensor
     """It opens such a sentence."""
-    shouted: tf.Tensor
+    all_caps: tf.Tensor
     """Its sentence is all in capitals."""
 
 

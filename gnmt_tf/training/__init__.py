@@ -1,1 +1,1 @@
-"""From pairs of strings to checkpoints."""
+"""The trainer, with its objectives, optimisers and teachers."""

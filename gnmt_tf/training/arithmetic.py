@@ -4,9 +4,9 @@ from typing import Any
 
 import tensorflow as tf
 
-from gnmt_tf import process
 from gnmt_tf.layers.arithmetic import Arithmetic, largest_weights, matrices
 from gnmt_tf.models.weights import input_ranges
+from gnmt_tf.system import process
 
 # Importing tfmot sets this, which would change what `tf.keras` means to the rest of a program.
 with process.environment(TF_USE_LEGACY_KERAS=""):
@@ -23,20 +23,20 @@ def _rounded(x: tf.Tensor, limit: tf.Tensor) -> tf.Tensor:
     return _QUANTIZER(x, False, {"min_var": -limit, "max_var": limit})
 
 
-class Snapshot(Arithmetic):
+class TrainingArithmetic(Arithmetic):
     """For one forward pass. Weights are read here, once: they may live on another machine."""
 
     def __init__(self, model: tf.Module, precision: tf.DType = tf.float32) -> None:
         super().__init__(precision)
         self._values = {id(weight): tf.identity(weight) for weight in model.variables}
-        self.peaks: dict[int, tf.Tensor] = {}
+        self.input_maxima: dict[int, tf.Tensor] = {}
         """The largest input that each quantised product has had."""
 
     def read(self, weight: tf.Variable) -> tf.Tensor:
         return self._values[id(weight)]
 
 
-class FakeQuantized(Snapshot):
+class FakeQuantized(TrainingArithmetic):
     """8-bit weights and inputs to products, imitated in float (section 6)."""
 
     def __init__(self, model: tf.Module, precision: tf.DType = tf.float32) -> None:
@@ -45,23 +45,23 @@ class FakeQuantized(Snapshot):
             largest = tf.stop_gradient(largest_weights(weight))
             rounded = _rounded(self.read(weight) / largest, tf.constant(1.0))
             self._values[id(weight)] = rounded * largest
-        self.peaks = {id(limit): tf.constant(0.0) for limit in input_ranges(model).values()}
+        self.input_maxima = {id(limit): tf.constant(0.0) for limit in input_ranges(model).values()}
 
     def product(
         self, x: tf.Tensor, matrix: Any, limit: tf.Variable | None, transposed: bool
     ) -> tf.Tensor:
-        if id(limit) in self.peaks:
+        if id(limit) in self.input_maxima:
             peak = tf.maximum(tf.stop_gradient(tf.reduce_max(tf.abs(x))), 1e-6)
-            self.peaks[id(limit)] = tf.maximum(self.peaks[id(limit)], peak)
+            self.input_maxima[id(limit)] = tf.maximum(self.input_maxima[id(limit)], peak)
             limit = _or_first(limit, peak)
         if limit is not None:
             x = _rounded(x, limit)
         return super().product(x, matrix, limit, transposed)
 
 
-def follow_peaks(model: tf.Module, peaks: list[tf.Tensor]) -> None:
+def update_ranges(model: tf.Module, input_maxima: list[tf.Tensor]) -> None:
     """Move each product's range towards the largest input that it had in this step."""
-    for limit, peak in zip(input_ranges(model).values(), peaks, strict=True):
+    for limit, peak in zip(input_ranges(model).values(), input_maxima, strict=True):
         limit.assign(_MOMENTUM * _or_first(limit, peak) + (1 - _MOMENTUM) * peak)
 
 

@@ -8,42 +8,42 @@ import tensorflow as tf
 from gnmt_tf.config import TrainingSettings
 from gnmt_tf.layers.dropout import seeded
 from gnmt_tf.models.network import Network
-from gnmt_tf.shapes import shape_of
-from gnmt_tf.training.arithmetic import FakeQuantized, Snapshot
+from gnmt_tf.ops.shapes import shape_of
+from gnmt_tf.training.arithmetic import FakeQuantized, TrainingArithmetic
 from gnmt_tf.training.objectives import piece_losses
 from gnmt_tf.training.reinforcement import mixed_loss
 
 
-class Sums(NamedTuple):
+class GradientSums(NamedTuple):
     """What adds up over parts of a batch."""
 
     loss: tf.Tensor
     """Summed, not averaged, which also keeps float16 gradients from underflowing."""
     gradients: list[tf.Tensor]
-    peaks: list[tf.Tensor]
+    input_maxima: list[tf.Tensor]
     """Each product's largest input, if it was quantised."""
 
 
-class Part(NamedTuple):
+class Shard(NamedTuple):
     """Rows of a batch, and their seed."""
 
     source: tf.Tensor
     target: tf.Tensor
     seed: tf.Tensor
 
-    def share(self, index: Any, count: int) -> "Part":
+    def share(self, index: Any, count: int) -> "Shard":
         """Every `count`th row, from `index`. `count` must divide the number of rows."""
 
         def rows(ids: tf.Tensor) -> tf.Tensor:
             size, width = shape_of(ids)
             return tf.gather(tf.reshape(ids, [size // count, count, width]), index, axis=1)
 
-        return Part(rows(self.source), rows(self.target), tf.random.fold_in(self.seed, index))
+        return Shard(rows(self.source), rows(self.target), tf.random.fold_in(self.seed, index))
 
 
 @dataclasses.dataclass(frozen=True)
 class Gradients:
-    """Calling it on a `Part` and the share of dropout that applies gives `Sums`."""
+    """The forward and backward pass: from a `Shard` and dropout's strength to `GradientSums`."""
 
     model: Network
     settings: TrainingSettings
@@ -55,14 +55,14 @@ class Gradients:
         """This must divide the number of rows."""
         return self.shards * self.settings.accumulate
 
-    def __call__(self, rows: Part, dropout: tf.Tensor) -> Sums:
+    def __call__(self, rows: Shard, dropout: tf.Tensor) -> GradientSums:
         one = tf.function(self._one, jit_compile=self.settings.xla, autograph=False)
 
-        def turn(index: Any) -> Sums:
+        def turn(index: Any) -> GradientSums:
             part = rows.share(index, self.settings.accumulate)
             return _added(*(one(part.share(i, self.shards), dropout) for i in range(self.shards)))
 
-        first: Sums = turn(0)
+        first: GradientSums = turn(0)
         if self.settings.accumulate == 1:
             return first
         _, total = tf.while_loop(
@@ -71,21 +71,21 @@ class Gradients:
             (1, first),
             parallel_iterations=1,
         )
-        return Sums(*total)
+        return GradientSums(*total)
 
-    def _one(self, part: Part, dropout: tf.Tensor) -> Sums:
+    def _one(self, part: Shard, dropout: tf.Tensor) -> GradientSums:
         model, precision = self.model, tf.as_dtype(self.settings.precision)
         objective = mixed_loss if self.settings.samples else piece_losses
         with tf.GradientTape() as tape, seeded(model, part.seed, dropout):
-            arithmetic = (FakeQuantized if self.quantized else Snapshot)(model, precision)
+            arithmetic = (FakeQuantized if self.quantized else TrainingArithmetic)(model, precision)
             with arithmetic.applied():
                 loss = tf.reduce_sum(objective(model, *part[:2], self.settings, part.seed))
         weights = model.trainable_weights
         gradients = zip(tape.gradient(loss, weights), weights, strict=True)
         dense = [tf.ensure_shape(tf.convert_to_tensor(g), w.shape) for g, w in gradients]
-        return Sums(loss, dense, list(arithmetic.peaks.values()))
+        return GradientSums(loss, dense, list(arithmetic.input_maxima.values()))
 
 
-def _added(*sums: Sums) -> Sums:
-    total: Sums = tf.nest.map_structure(lambda *terms: tf.add_n(terms), *sums)
+def _added(*sums: GradientSums) -> GradientSums:
+    total: GradientSums = tf.nest.map_structure(lambda *terms: tf.add_n(terms), *sums)
     return total

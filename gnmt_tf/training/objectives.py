@@ -7,7 +7,7 @@ import tensorflow as tf
 from gnmt_tf.config import TrainingSettings
 from gnmt_tf.layers.residual import placed
 from gnmt_tf.models.network import Network
-from gnmt_tf.text.vocabulary import BOS, PAD
+from gnmt_tf.vocab.vocabulary import BOS, PAD
 
 
 def piece_losses(

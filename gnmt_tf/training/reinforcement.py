@@ -6,11 +6,11 @@ import tensorflow as tf
 
 from gnmt_tf.config import TrainingSettings
 from gnmt_tf.models.network import Network
+from gnmt_tf.ops.shapes import shape_of
 from gnmt_tf.search.sampling import sample
-from gnmt_tf.shapes import shape_of
-from gnmt_tf.text.vocabulary import EOS, PAD
-from gnmt_tf.training.arithmetic import Snapshot
+from gnmt_tf.training.arithmetic import TrainingArithmetic
 from gnmt_tf.training.objectives import piece_losses
+from gnmt_tf.vocab.vocabulary import EOS, PAD
 
 _ORDERS = 4
 _SLACK = 6
@@ -46,7 +46,7 @@ def mixed_loss(
 ) -> tf.Tensor:
     """A sum over sentences. Its gradient is that of eq. 9; its value, 1 - their mean GLEU."""
     n, (batch, width) = settings.samples, shape_of(target)
-    with Snapshot(model).applied():
+    with TrainingArithmetic(model).applied():
         samples = sample(model, source, n, width + _SLACK, seed)
     real = tf.cast(tf.not_equal(target[:, :1], PAD), tf.float32)
     rewards = gleu(samples, target[:, None])

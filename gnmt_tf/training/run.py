@@ -17,18 +17,19 @@ import re
 import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import filelock
 
-from gnmt_tf import atomic, checkpoints
 from gnmt_tf.config import Settings
 from gnmt_tf.errors import UserError
 from gnmt_tf.folder import RUN_BEST, RUN_LOG, RUN_MODELS, read_versioned, write_versioned
-from gnmt_tf.models.trained import TrainedModel
-from gnmt_tf.text.codec import Codec
+from gnmt_tf.formats import atomic, checkpoints
 
-_FREE = ("minutes", "steps", "epochs", "patience", "accumulate", "precision", "xla")
+if TYPE_CHECKING:
+    from gnmt_tf.models.trained import TrainedModel
+
+_MAY_CHANGE_ON_RESUME = ("minutes", "steps", "epochs", "patience", "accumulate", "precision", "xla")
 """What may change when a run is resumed: its budget, and what suits a device."""
 _LOCK = "run.lock"
 _DATA_FILE = re.compile(r"(\d+/)?(ids|lengths)\.u\d\d|\d+|(vocabulary|dev)\.json|partners\.npz")
@@ -54,7 +55,7 @@ class Run:
 
     @property
     def data(self) -> Path:
-        """What `prepare` writes."""
+        """The folder of the vocabulary, the tokenised corpus and the dev set."""
         return self.path / "data"
 
     @property
@@ -64,12 +65,12 @@ class Run:
 
     @property
     def best(self) -> Path:
-        """What gets exported."""
+        """The weights with the best dev BLEU, which get exported."""
         return self.path / RUN_BEST
 
     @property
     def log(self) -> Path:
-        """The evaluations."""
+        """The file with a line for each evaluation."""
         return self.path / RUN_LOG
 
     @property
@@ -79,7 +80,7 @@ class Run:
 
     @property
     def snapshots(self) -> Path:
-        """What gets averaged."""
+        """The folder of the last evaluations' weights, for checkpoint averaging."""
         return self.path / "snapshots"
 
     @property
@@ -140,7 +141,7 @@ class Run:
         if self.started:
             before = self._facts()
             for key, value in facts.items():
-                if key not in _FREE and before.get(key, value) != value:
+                if key not in _MAY_CHANGE_ON_RESUME and before.get(key, value) != value:
                     change = f"{key} {before[key]}, not {value}"
                     change = (
                         f"another {key}"
@@ -156,13 +157,20 @@ class Run:
         with atomic.publish(self.description) as staged:
             write_versioned(staged, dict(facts))
 
-    def best_model(self) -> TrainedModel:
-        """The weights with the best dev BLEU so far."""
+    def best_checkpoint(self) -> checkpoints.Checkpoint:
+        """The weights with the best dev BLEU so far, with their model's metadata as notes."""
         read_versioned(self.description)
         if not self.best.exists():
             raise UserError(f"{self.path} has no {RUN_BEST}, which its first evaluation writes")
-        arrays, notes = checkpoints.load(self.best)
-        return TrainedModel.restore(notes, Codec.read(self.data), arrays)
+        return checkpoints.load(self.best)
+
+    def best_model(self) -> "TrainedModel":
+        """Those weights in a network. Nothing else here needs TensorFlow."""
+        from gnmt_tf.models.trained import TrainedModel
+        from gnmt_tf.text.assets import TextAssets
+
+        arrays, notes = self.best_checkpoint()
+        return TrainedModel.restore(notes, TextAssets.read(self.data), arrays)
 
 
 def _is_lock(path: Path) -> bool:

@@ -57,6 +57,6 @@ def _share_of_peak(settings: TrainingSettings, done: float) -> float:
 
 
 def _delta(settings: Settings, done: float) -> float:
-    """It falls to its final value over the first half of the run (section 6)."""
+    """The clipping bound, which falls to its final value over half of the run (section 6)."""
     first, last = settings.training.initial_clip, settings.model.clip
     return last + max(first - last, 0.0) * max(1 - 2 * done, 0.0)

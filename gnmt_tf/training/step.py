@@ -11,17 +11,16 @@ from gnmt_tf.config import TrainingSettings
 from gnmt_tf.layers.ranges import Clip
 from gnmt_tf.models.network import Network
 from gnmt_tf.models.weights import named_weights
-from gnmt_tf.shapes import shape_of
-from gnmt_tf.text.vocabulary import EOS
-from gnmt_tf.training.arithmetic import follow_peaks
-from gnmt_tf.training.gradients import Gradients, Part, Sums
+from gnmt_tf.ops.shapes import shape_of
+from gnmt_tf.training.arithmetic import update_ranges
+from gnmt_tf.training.gradients import Gradients, GradientSums, Shard
 from gnmt_tf.training.muon import Muon
 from gnmt_tf.training.schedules import Phase, Scheduled
+from gnmt_tf.vocab.vocabulary import EOS
 
 _IDS = tf.TensorSpec([None, None], tf.int32)
 _FLOAT = tf.TensorSpec([], tf.float32)
 _SIGNATURE = [_IDS, _IDS, tf.TensorSpec([], tf.int32), Scheduled(_FLOAT, _FLOAT, _FLOAT)]
-_PLAIN = Phase()
 _ADAPTIVE: dict[str, Any] = {
     "adam": functools.partial(keras.optimizers.Adam, beta_2=0.98, epsilon=1e-9),
     "muon": functools.partial(Muon, beta_2=0.98, epsilon=1e-9),
@@ -72,34 +71,27 @@ class TrainStep:
 
     @staticmethod
     def arguments(source: Any, target: Any, number: int, now: Scheduled) -> tuple[Any, ...]:
-        """As tensors, so that no value causes a new trace."""
+        """A step's arguments as tensors, so that no value causes a new trace."""
         values = Scheduled(*(tf.constant(value, tf.float32) for value in now))
         return *(tf.convert_to_tensor(x, tf.int32) for x in (source, target, number)), values
-
-    def __call__(
-        self, source: Any, target: Any, number: int, now: Scheduled, phase: Phase = _PLAIN
-    ) -> tuple[tf.Tensor, tf.Tensor]:
-        """Return the mean loss, and whether the gradient was finite and so was applied."""
-        loss, finite = self.graph(phase)(*self.arguments(source, target, number, now))
-        return loss, finite
 
     def _graph(self, phase: Phase) -> Any:
         optimizer = self._sgd if phase.sgd else self.optimizer
         gradients = Gradients(self.model, self.settings, self._shards, phase.quantized)
         parts = gradients.parts * self._strategy.num_replicas_in_sync
 
-        def on_replica(batch: Part, dropout: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        def on_replica(batch: Shard, dropout: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
             replica = tf.distribute.get_replica_context()
             rows = batch.share(replica.replica_id_in_sync_group, replica.num_replicas_in_sync)
-            sums = Sums(*replica.all_reduce("SUM", gradients(rows, dropout)))
+            sums = GradientSums(*replica.all_reduce("SUM", gradients(rows, dropout)))
             pieces, sentences = (
                 tf.reduce_sum(tf.cast(ids > 0, tf.float32))
                 for ids in (batch.target, batch.target[:, 0])
             )
             count = sentences if self.settings.samples else pieces
-            peaks = [peak / parts for peak in sums.peaks]
+            input_maxima = [peak / parts for peak in sums.input_maxima]
             finite = self._apply(
-                optimizer, sums.gradients, sentences if phase.sgd else count, peaks
+                optimizer, sums.gradients, sentences if phase.sgd else count, input_maxima
             )
             return sums.loss / count, finite
 
@@ -110,7 +102,7 @@ class TrainStep:
             optimizer.learning_rate.assign(now.learning_rate)
             blanks = [[0, -shape_of(source)[0] % parts], [0, 0]]
             source, target = tf.pad(source, blanks, constant_values=EOS), tf.pad(target, blanks)
-            batch = Part(source, target, tf.stack([number, self.settings.seed % 2**31]))
+            batch = Shard(source, target, tf.stack([number, self.settings.seed % 2**31]))
             results = self._strategy.run(on_replica, (batch, now.dropout))
             return self._strategy.experimental_local_results(results)[0]
 
@@ -118,24 +110,24 @@ class TrainStep:
         return tf.function(step, signature, autograph=False, jit_compile=self._whole_step_compiles)
 
     def _apply(
-        self, optimizer: Any, sums: list[tf.Tensor], count: tf.Tensor, peaks: list[tf.Tensor]
+        self, optimizer: Any, sums: list[tf.Tensor], count: tf.Tensor, input_maxima: list[tf.Tensor]
     ) -> tf.Tensor:
         """Clip and apply the mean gradient, if it is finite. Every replica has the same one."""
         norm = tf.linalg.global_norm(sums) / count
         scale = tf.minimum(self.settings.gradient_norm / norm, 1.0) / count
         finite = tf.math.is_finite(norm)
 
-        def update(gradients: list[tf.Tensor], peaks: list[tf.Tensor]) -> None:
+        def update(gradients: list[tf.Tensor], input_maxima: list[tf.Tensor]) -> None:
             pairs = zip(gradients, self.model.trainable_weights, strict=True)
             optimizer.apply_gradients(pairs, skip_gradients_aggregation=True)
-            if peaks:
-                follow_peaks(self.model, peaks)
+            if input_maxima:
+                update_ranges(self.model, input_maxima)
 
         # Replicas cannot meet inside a branch, so the branch is taken above them.
         def if_finite(strategy: tf.distribute.Strategy, finite: Any, *arguments: Any) -> None:
             each = functools.partial(strategy.extended.call_for_each_replica, update, arguments)
             tf.cond(strategy.experimental_local_results(finite)[0], each, lambda: None)
 
-        arguments = finite, [gradient * scale for gradient in sums], peaks
+        arguments = finite, [gradient * scale for gradient in sums], input_maxima
         tf.distribute.get_replica_context().merge_call(if_finite, arguments)
         return finite

@@ -9,21 +9,21 @@ from typing import Any
 
 import numpy as np
 
-from gnmt_tf import checkpoints
 from gnmt_tf.config import Settings
+from gnmt_tf.data.dataset import to_bucket
+from gnmt_tf.data.preparation import PreparedData
 from gnmt_tf.errors import UserError
+from gnmt_tf.formats import checkpoints
 from gnmt_tf.layers.residual import placed
 from gnmt_tf.models import weights
 from gnmt_tf.models.architectures import build
 from gnmt_tf.models.trained import TrainedModel
+from gnmt_tf.system.process import Interruption
 from gnmt_tf.training import schedules
-from gnmt_tf.training.buckets import to_bucket
-from gnmt_tf.training.devices import Devices
-from gnmt_tf.training.interruption import Interruption
-from gnmt_tf.training.preparation import Prepared
+from gnmt_tf.training.best_checkpoint import BestCheckpoint
+from gnmt_tf.training.distributed.devices import Devices
 from gnmt_tf.training.progress import ProgressBar
 from gnmt_tf.training.run import Run
-from gnmt_tf.training.selection import Selection
 from gnmt_tf.training.step import TrainStep
 
 log = logging.getLogger(__name__)
@@ -32,11 +32,11 @@ CHECKPOINT_SECONDS = 45.0
 MAX_SAVING_SHARE = 0.1
 """Checkpoints come less often where they would take more than this share of the time."""
 _MAX_SKIPPED_IN_A_ROW = 20
-_JOURNAL_STEPS = 20
+_LOG_STEPS = 20
 
 
 @dataclasses.dataclass
-class Position:
+class TrainingState:
     """How far a run has come."""
 
     step: int = 0
@@ -68,31 +68,31 @@ class Trainer:
         base: TrainedModel | None = None,
     ) -> None:
         self._devices = devices = devices or Devices()
-        self._run, self._settings, self._data = run, devices.adapt(settings), Prepared(run.data)
-        self._recipe, codec = self._settings.training, self._data.codec
+        self._run, self._settings, self._data = run, devices.adapt(settings), PreparedData(run.data)
+        self._recipe, assets = self._settings.training, self._data.assets
         shards = devices.shards(self._settings)
         with devices.strategy.scope():
-            network = build(settings.model, *codec.sizes, devices.layers, seed=self._recipe.seed)
+            network = build(settings.model, *assets.sizes, devices.layers, seed=self._recipe.seed)
             self.step = TrainStep(network, self._recipe, shards)
         self._weights = weights.named_weights(network)
         optimizer = {f"optimizer/{k}": v for k, v in self.step.optimizer_state.items()}
         self._variables = self._weights | optimizer
-        self.position, self._based = Position(), base is not None
+        self.position, self._based = TrainingState(), base is not None
         self._restore(base)
         self._plan = self._plan_epoch()
         self._pending = collections.deque[tuple[Callable[[], Any], int, int]]()
         self._skipped_in_a_row = 0
         with placed(devices.scorer):
-            copy = build(settings.model, *codec.sizes)
-            model = TrainedModel(copy, codec, settings, languages, base.glossary if base else {})
-            self._selection = Selection(run, model, self._data.dev)
+            copy = build(settings.model, *assets.sizes)
+            model = TrainedModel(copy, assets, settings, languages, base.glossary if base else {})
+            self._best = BestCheckpoint(run, model, self._data.dev)
 
     def _restore(self, base: TrainedModel | None) -> None:
         if self._run.checkpoint.exists():
             arrays, notes = checkpoints.load(self._run.checkpoint)
-            self._data.codec.require(notes["vocabulary"])
+            self._data.assets.require(notes["vocabulary"])
             weights.assign(self._variables, arrays)
-            self.position = Position(**notes["position"])
+            self.position = TrainingState(**notes["position"])
         elif base:
             # The run's own copy, since an upgrade may have replaced the included model.
             if self._run.best.exists() and not (kept := self._run.best_model()).training["step"]:
@@ -133,7 +133,7 @@ class Trainer:
         started, save_at = time.monotonic() - at.seconds, time.monotonic() + CHECKPOINT_SECONDS
         while not self._finished():
             before, began = self._progress(), time.monotonic()
-            self._advance(bar)
+            self._train_step(bar)
             now = time.monotonic()
             # Synchronous workers go by the chief's clock, and stop together.
             own = [(now - started) * self._devices.chief, interruption.signal]
@@ -173,7 +173,7 @@ class Trainer:
         recipe, epoch = self._recipe, self.position.epoch
         return self._data.dataset(epoch).plan(recipe.batch_tokens, recipe.seed, epoch)
 
-    def _advance(self, bar: ProgressBar) -> None:
+    def _train_step(self, bar: ProgressBar) -> None:
         """Train on the next batch."""
         at, phase = self.position, self._phase()
         batch = self._data.dataset(at.epoch).batch(self._plan[at.batch])
@@ -188,9 +188,9 @@ class Trainer:
             at.epoch, at.batch = at.epoch + 1, 0
             self._plan = self._plan_epoch()
         self._collect(bar, leaving=self._devices.steps_in_flight)
-        if at.step % _JOURNAL_STEPS == 0:
+        if at.step % _LOG_STEPS == 0:
             rates = {"learning_rate": now.learning_rate, "delta": now.delta}
-            self._selection.journal.numbers(at.step, loss=bar.loss, skipped=at.skipped, **rates)
+            self._best.training_log.numbers(at.step, loss=bar.loss, skipped=at.skipped, **rates)
 
     def _collect(self, bar: ProgressBar, leaving: int) -> None:
         """Wait for the oldest steps that are under way."""
@@ -218,15 +218,18 @@ class Trainer:
         at, values = self.position, weights.values_of(self._weights)
         facts = {"step": at.step, "minutes": round(at.seconds / 60, 2), "quantized": at.quantized}
         if not last or at.evaluated < at.step:
-            bleu = self._selection.evaluate(values, facts, epoch=at.epoch, loss=loss)
+            bleu = self._best.evaluate(values, facts, epoch=at.epoch, loss=loss)
             at.peak, at.stale = (bleu, 0) if bleu > at.peak else (at.peak, at.stale + 1)
             at.evaluated = at.step
-            self._selection.remember(at.step)
+            self._best.snapshot(at.step)
         if last:
-            self._selection.evaluate_mean(values, facts)
+            self._best.evaluate_average(values, facts)
 
     def _save(self) -> None:
         if self._devices.chief:
-            position, vocabulary = dataclasses.asdict(self.position), self._data.codec.fingerprint()
+            position, vocabulary = (
+                dataclasses.asdict(self.position),
+                self._data.assets.fingerprint(),
+            )
             notes = {"position": position, "vocabulary": vocabulary}
             checkpoints.save(self._run.checkpoint, self._variables, notes)

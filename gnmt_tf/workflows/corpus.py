@@ -2,16 +2,15 @@
 
 import contextlib
 import logging
-import os
 import re
 from collections.abc import Iterator
 
 from gnmt_tf.corpus.cleaning import Report, loose_key, usable_pairs
-from gnmt_tf.corpus.files import open_file
+from gnmt_tf.corpus.files import fetch
 from gnmt_tf.corpus.languages import Languages
 from gnmt_tf.corpus.reader import Corpus, is_plain, naming_damage
 from gnmt_tf.errors import UserError
-from gnmt_tf.locations import Location, Locations, listed
+from gnmt_tf.formats.locations import Location, Locations, listed
 
 log = logging.getLogger(__name__)
 
@@ -37,12 +36,12 @@ def excluded_keys(without: Locations, languages: Languages | None) -> set[int]:
 def _sentences(location: Location, languages: Languages | None) -> list[str]:
     """Both sides of a corpus in any languages, or the lines and cells of a plain text file."""
     with contextlib.ExitStack() as stack:
-        file = open_file(os.fspath(location), stack)
-        if is_plain(file):
+        fetched = fetch(location, stack)
+        if is_plain(file := fetched.open()):
             with naming_damage(file.name):
                 return [x for line in file.lines for x in {line, *re.split(r"\t|\|\|\|", line)}]
-    try:
-        rows = list(Corpus(location, languages))
-    except UserError:  # it may share only one language with the corpus
-        rows = list(Corpus(location))
+        try:
+            rows = list(Corpus(fetched, languages))
+        except UserError:  # it may share only one language with the corpus
+            rows = list(Corpus(fetched))
     return [side for _, row in rows for side in (row.source, row.target)]

@@ -14,20 +14,21 @@ from typing import NamedTuple
 
 import tqdm
 
-from gnmt_tf import atomic, native
 from gnmt_tf.corpus.cleaning import MAX_CHARACTERS, fingerprint, loose_key, single_spaced
 from gnmt_tf.corpus.languages import Languages, same
 from gnmt_tf.corpus.references import stream_lines
-from gnmt_tf.distillation.filters import faults
-from gnmt_tf.distillation.output import PairsFile
-from gnmt_tf.distillation.teacher import TOO_LONG, GnmtTeacher, Taught, Teacher
 from gnmt_tf.errors import UserError
 from gnmt_tf.folder import ModelFolder, is_included
-from gnmt_tf.limits import MAX_BEAM, NARROW_UNITS
-from gnmt_tf.locations import Location, Locations, is_address, listed
-from gnmt_tf.process import in_background
+from gnmt_tf.formats import atomic
+from gnmt_tf.formats.limits import MAX_BEAM, NARROW_UNITS
+from gnmt_tf.formats.locations import Location, Locations, is_address, listed
 from gnmt_tf.runtime.local import Runtime
 from gnmt_tf.runtime.translator import Translator
+from gnmt_tf.system import native
+from gnmt_tf.system.process import in_background
+from gnmt_tf.training.teachers.filters import faults
+from gnmt_tf.training.teachers.pairs_file import PairsFile
+from gnmt_tf.training.teachers.teacher import TOO_LONG, GnmtTeacher, Teacher, TeacherOutput
 from gnmt_tf.workflows.corpus import excluded_keys
 
 log = logging.getLogger(__name__)
@@ -143,9 +144,9 @@ def _chunks(lines: Iterator[str], excluded: Container[int], done: int) -> Iterat
 
 def _translated(
     chunks: Iterable[_Chunk], teacher: Teacher
-) -> Iterator[tuple[_Chunk, list[Taught]]]:
+) -> Iterator[tuple[_Chunk, list[TeacherOutput]]]:
     """Each chunk is queued before the last one is waited for, so that the teacher never idles."""
-    waiting: list[tuple[_Chunk, Callable[[], list[Taught]]]] = []
+    waiting: list[tuple[_Chunk, Callable[[], list[TeacherOutput]]]] = []
     for chunk in chunks:
         waiting.append((chunk, teacher.submit(chunk.sources) if chunk.sources else list))
         if len(waiting) > 1:
@@ -154,7 +155,7 @@ def _translated(
     yield from ((chunk, in_background(wait).result()) for chunk, wait in waiting)
 
 
-def _keep(pairs: PairsFile, chunk: _Chunk, taught: list[Taught]) -> None:
+def _keep(pairs: PairsFile, chunk: _Chunk, taught: list[TeacherOutput]) -> None:
     taught = [one._replace(text=single_spaced(one.text)) for one in taught]
     found = faults(chunk.sources, taught)
     rows = zip(chunk.sources, taught, found, strict=True)
@@ -179,7 +180,7 @@ def _load(
         return GnmtTeacher(translator, beam)
     if not all(map(importlib.util.find_spec, ["ctranslate2", "torch", "transformers"])):
         raise UserError('a Hugging Face teacher needs the extra: pip install ".[distill]"')
-    from gnmt_tf.distillation.hugging_face import HuggingFaceTeacher
+    from gnmt_tf.training.teachers.hugging_face import HuggingFaceTeacher
 
     return HuggingFaceTeacher(name, languages, beam=beam or 1, prefix=prefix, threads=threads)
 

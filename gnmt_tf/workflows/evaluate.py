@@ -8,14 +8,14 @@ from typing import Any
 import tqdm
 from more_itertools import chunked
 
-from gnmt_tf import metrics
 from gnmt_tf.corpus.languages import Languages
 from gnmt_tf.corpus.references import ReferenceSet
 from gnmt_tf.errors import UserError
 from gnmt_tf.folder import is_included
-from gnmt_tf.locations import Location, Locations
+from gnmt_tf.formats.locations import Location, Locations
+from gnmt_tf.reports import metrics
 from gnmt_tf.runtime.translation import Translation
-from gnmt_tf.runtime.translator import Translator
+from gnmt_tf.runtime.translator import Translator, loaded
 
 System = Translator | Location
 """A translator, a model's folder, or a file with a translation of each source."""
@@ -67,11 +67,9 @@ def evaluate(
 
 def opened(system: System, **options: Any) -> System:
     """A model or a server's address as a translator. A file of translations stays as it is."""
-    if isinstance(system, Translator):
-        return system
     served = str(system).lower().startswith(("grpc://", "grpcs://"))
-    model = served or is_included(system) or Path(system).is_dir()
-    return Translator.load(system, **options) if model else system
+    model = isinstance(system, Translator) or served or is_included(system) or Path(system).is_dir()
+    return loaded(system, **options) if model else system
 
 
 def shared_languages(systems: Iterable[System | None], given: Languages | None) -> Languages | None:

@@ -5,10 +5,10 @@ from typing import Any
 
 from gnmt_tf.config import Settings
 from gnmt_tf.folder import ModelFolder, stored_version
-from gnmt_tf.locations import Location
-from gnmt_tf.protocol.messages import dimensions, read_signatures, type_name
+from gnmt_tf.formats.locations import Location
+from gnmt_tf.formats.messages import dimensions, read_signatures, type_name
+from gnmt_tf.reports.summary import summary
 from gnmt_tf.runtime.interpreter import LiteWorker
-from gnmt_tf.summary import summary
 
 _SHAPE = ("architecture", "segmenter", "units", "encoder_layers", "decoder_layers")
 
@@ -18,7 +18,7 @@ def inspect(model: Location | None = None) -> dict[str, Any]:
     folder = ModelFolder.find(model)
     folder.verify()
     metadata = folder.metadata()
-    settings = Settings().override(metadata["settings"]).flat()
+    settings = Settings().flat() | metadata["settings"]
     served = {
         name: {
             side: [_spelled(key, type_name(x.dtype), dimensions(x)) for key, x in sorted(named)]

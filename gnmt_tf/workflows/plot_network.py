@@ -10,17 +10,17 @@ from more_itertools import chunked
 
 from gnmt_tf.errors import UserError
 from gnmt_tf.folder import ModelFolder
-from gnmt_tf.limits import MAX_IDS, Status
-from gnmt_tf.locations import Location
+from gnmt_tf.formats.limits import MAX_IDS, Status
+from gnmt_tf.formats.locations import Location
+from gnmt_tf.graph.pairs import PairScorer
+from gnmt_tf.graph.strings import flat_bytes
 from gnmt_tf.models.network import Network
 from gnmt_tf.models.trained import TrainedModel
-from gnmt_tf.pipeline.pairs import PairScorer
-from gnmt_tf.pipeline.strings import flat_bytes
 from gnmt_tf.reports import plots
 from gnmt_tf.runtime.translator import Translator
 from gnmt_tf.search.scoring import attention_of
 from gnmt_tf.text.typography import clean
-from gnmt_tf.text.wordpiece import WordpieceTokenizer
+from gnmt_tf.vocab.wordpiece import WordpieceTokenizer
 
 _BATCH = 256
 _COMMON_WORDS, _SHORTEST_WORD = 120, 4
@@ -40,8 +40,8 @@ def attention(text: str, model: Location | None = None, *, target: str | None = 
     source, written, status = (x[:1] for x in PairScorer(trained, WordpieceTokenizer).read(*sides))
     if status:
         raise UserError(f"the text is {Status(int(status[0]))}: give one sentence")
-    rows = plots.Axis("translation", list(map(trained.codec.vocabulary.name, written.numpy()[0])))
-    columns = plots.Axis("source", list(map(trained.codec.source.name, source.numpy()[0])))
+    rows = plots.Axis("translation", list(map(trained.assets.vocabulary.name, written.numpy()[0])))
+    columns = plots.Axis("source", list(map(trained.assets.source.name, source.numpy()[0])))
     weights = attention_of(trained.network, source, written)[0]
     return plots.heat_map(weights, rows, columns, "attention")
 
@@ -50,7 +50,7 @@ def states(texts: Sequence[str], model: Location | None = None) -> Figure:
     """The encoder's summary of each sentence or phrase (Sutskever et al. 2014, figure 2)."""
     trained, network = _single(model)
     texts = list(filter(None, map(clean, texts)))
-    tokenizer, vectors = WordpieceTokenizer(trained.codec.source), []
+    tokenizer, vectors = WordpieceTokenizer(trained.assets.source), []
     for batch in map(tokenizer.pad, chunked(texts, _BATCH)):
         if batch.shape[1] > MAX_IDS:
             raise UserError(f"a text has over {MAX_IDS - 1} pieces: give one sentence each")
@@ -65,13 +65,13 @@ def embeddings(words: Sequence[str] = (), model: Location | None = None) -> Figu
     A word of several pieces is their mean. Vectors are scaled to one length.
     """
     trained, network = _single(model)
-    vocabulary = trained.codec.source
+    vocabulary = trained.assets.source
     # A piece that no source has, such as a step towards a longer one, has no partners.
-    seen = trained.codec.partners.weights
+    seen = trained.assets.lexical_table.weights
     used = (t for i, t in enumerate(vocabulary.texts) if not seen.size or seen[i].any())
     common = [t[1:] for t in used if t[:1] == " " and len(t) > _SHORTEST_WORD and t.islower()]
     words = list(filter(None, map(clean, words))) or common[:_COMMON_WORDS]
-    words = words or list(filter(str.isalpha, trained.codec.profile.alphabet))[:_COMMON_WORDS]
+    words = words or list(filter(str.isalpha, trained.assets.profile.alphabet))[:_COMMON_WORDS]
     table, pieces = (
         network.source_embedding.table.numpy(),
         WordpieceTokenizer(vocabulary).encode(words),

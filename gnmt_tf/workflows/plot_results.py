@@ -9,15 +9,14 @@ import numpy as np
 import regex
 from matplotlib.figure import Figure
 
-from gnmt_tf import metrics
 from gnmt_tf.corpus.languages import Languages
 from gnmt_tf.corpus.reader import Corpus
 from gnmt_tf.corpus.references import ReferenceSet
 from gnmt_tf.errors import UserError, reading
 from gnmt_tf.folder import RUN_LOG
-from gnmt_tf.locations import Location, Locations
-from gnmt_tf.reports import plots
-from gnmt_tf.text.scripts import SPACED_LETTER
+from gnmt_tf.formats.locations import Location, Locations
+from gnmt_tf.reports import metrics, plots
+from gnmt_tf.vocab.scripts import SPACED_LETTER
 from gnmt_tf.workflows.evaluate import System, outputs, shared_languages
 
 # In a script without spaces, each character counts as a word.

@@ -1,4 +1,4 @@
-"""What a model makes of given translations: their probabilities, and the best of a list."""
+"""Scoring given translations, and reranking n-best lists."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -12,9 +12,9 @@ from gnmt_tf.corpus.n_best import read_n_best
 from gnmt_tf.corpus.reader import Corpus
 from gnmt_tf.corpus.references import read_lines
 from gnmt_tf.corpus.source import Row
-from gnmt_tf.locations import Location, Locations
+from gnmt_tf.formats.locations import Location, Locations
 from gnmt_tf.runtime.translation import PairScore
-from gnmt_tf.runtime.translator import Translator
+from gnmt_tf.runtime.translator import Translator, loaded
 
 _CHUNK = 4000
 
@@ -41,13 +41,9 @@ def score(
     corpus: Locations, translator: Translator | Location, *, languages: Languages | None = None
 ) -> Iterator[Scored]:
     """Score each row, a sentence or phrase pair, in order and in constant memory."""
-    translator = _loaded(translator)
+    translator = loaded(translator)
     rows = (row for _, row in Corpus(corpus, languages or translator.languages))
     return _scored(translator, map(_unless_empty, rows))
-
-
-def _loaded(translator: Translator | Location) -> Translator:
-    return translator if isinstance(translator, Translator) else Translator.load(translator)
 
 
 def _unless_empty(row: Row) -> Row:
@@ -56,7 +52,7 @@ def _unless_empty(row: Row) -> Row:
 
 
 def perplexity(log_probability: float, pieces: int) -> float:
-    """For each piece, so only models with the same vocabulary can be compared by it."""
+    """Perplexity per piece, which compares only models with the same vocabulary."""
     return math.exp(-log_probability / pieces)
 
 
@@ -68,7 +64,7 @@ def rerank(
     candidates = read_n_best(n_best, len(lines))
     lists: list[list[Ranked]] = [[] for _ in lines]
     scored = _scored(
-        _loaded(translator), (Row(one.source, lines[one.source], one.text) for one in candidates)
+        loaded(translator), (Row(one.source, lines[one.source], one.text) for one in candidates)
     )
     for one, (_, result) in zip(candidates, scored, strict=True):
         ours = result.log_probability if result and one.text and not result.status else -math.inf

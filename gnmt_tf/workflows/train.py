@@ -7,22 +7,21 @@ import sys
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from gnmt_tf import atomic, process
 from gnmt_tf.corpus.cleaning import Report, fingerprint, usable_pairs
 from gnmt_tf.corpus.languages import Languages
 from gnmt_tf.corpus.reader import Corpus
 from gnmt_tf.corpus.spool import Pair, Spool
 from gnmt_tf.errors import UserError
-from gnmt_tf.folder import INCLUDED, RUN_BEST, ModelFolder, versions
-from gnmt_tf.locations import Location, Locations
-from gnmt_tf.workflows.isolation import isolated
-from gnmt_tf.workflows.start import Start
-from gnmt_tf.workflows.strategies import find_devices
-
-if TYPE_CHECKING:
-    from gnmt_tf.training.run import Run
+from gnmt_tf.folder import INCLUDED, ModelFolder, versions
+from gnmt_tf.formats import atomic
+from gnmt_tf.formats.locations import Location, Locations
+from gnmt_tf.system import native, process
+from gnmt_tf.system.isolation import isolated
+from gnmt_tf.training.distributed.strategies import find_devices
+from gnmt_tf.training.run import Run
+from gnmt_tf.workflows.initialization import Initialization
 
 log = logging.getLogger(__name__)
 
@@ -50,14 +49,15 @@ def train(
     It trains in a process of its own, which it can tune. If the caller has imported TensorFlow, it
     trains here, on the caller's devices and threads.
     """
+    native.require_tensorflow()
     if not process.owned() and "tensorflow" not in sys.modules:
         return isolated(functools.partial(train, **locals()))
     if minutes is not None and minutes <= 0:
         raise UserError(f"minutes must be above 0, not {minutes:g}")
     budget = {} if minutes is None else {"minutes": minutes, "steps": 0}
-    asked, start = budget | dict(settings or {}), Start(base, preset)
+    asked, start = budget | dict(settings or {}), Initialization(base, preset)
     wanted = start.override(start.settings, asked)
-    if not Path(run, RUN_BEST).exists():  # a run goes on with whatever it was begun with
+    if not Run(Path(run)).started:  # a run goes on with whatever it was begun with
         wanted.require_effect(asked)
     narrow = wanted.model.narrow
     # A cluster's tasks need not have the corpus, and an absent device is best reported at once.
@@ -75,8 +75,7 @@ def train(
         languages = dev_reader.languages
 
         devices = devices or find_devices(strategy, narrow=narrow)
-        from gnmt_tf.training.preparation import prepare
-        from gnmt_tf.training.run import Run
+        from gnmt_tf.data.preparation import prepare
         from gnmt_tf.training.trainer import Trainer
 
         path = run if devices.chief else stack.enter_context(tempfile.TemporaryDirectory())
@@ -100,9 +99,9 @@ def train(
                 raise UserError("the workers were given different corpora or settings")
             if not folder.data.exists():
                 log.info("%s", f"{report}\n{dev_report}" if dev else report)
-                codec = model.codec if model else None
+                assets = model.assets if model else None
                 with atomic.publish(folder.data) as staged:
-                    prepare(staged, spool, _dev_set(spool, dev_pairs), chosen, codec)
+                    prepare(staged, spool, _dev_set(spool, dev_pairs), chosen, assets)
             scratch.close()
             Trainer(folder, chosen, languages, devices, model).train()
         return _exported(folder) if devices.chief else None
@@ -133,7 +132,7 @@ def refine(
     )
 
 
-def _exported(run: "Run") -> ModelFolder:
+def _exported(run: Run) -> ModelFolder:
     """The run's best model, which is exported unless it already has been."""
     from gnmt_tf.export.publish import publish
 

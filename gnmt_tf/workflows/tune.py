@@ -4,18 +4,20 @@ import dataclasses
 import functools
 import itertools
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import tqdm
-from matplotlib.figure import Figure
 
-from gnmt_tf import metrics
 from gnmt_tf.corpus.languages import Languages
 from gnmt_tf.corpus.references import ReferenceSet
 from gnmt_tf.folder import ModelFolder
-from gnmt_tf.locations import Location, Locations
-from gnmt_tf.reports import plots
+from gnmt_tf.formats.locations import Location, Locations
+from gnmt_tf.reports import metrics, plots
 from gnmt_tf.reports.tables import table
 from gnmt_tf.runtime.translator import Translator
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 PENALTIES = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0)
 BEAMS = (1, 2, 4, 8, 12)
@@ -44,8 +46,9 @@ class Tuning:
         grid = table(["BLEU", *(f"alpha {alpha:g}" for alpha in self.alphas)], rows)
         return f"{grid}\n\n{table(['Beam', 'BLEU'], self.beams.items())}"
 
-    def heat_map(self) -> Figure:
-        """Of the grid."""
+    def heat_map(self) -> "Figure":
+        """A picture of the grid."""
+
         sides = {"beta": self.betas, "alpha": self.alphas}
         axes = (plots.Axis(name, [f"{x:g}" for x in values]) for name, values in sides.items())
         return plots.heat_map(self.grid, next(axes), next(axes), "BLEU", numbered=True)
@@ -62,8 +65,8 @@ def tune(
 ) -> Tuning:
     """Try every alpha with every beta, then each beam size. The model's own are always among them.
 
-    They win ties, and a wider beam must gain a tenth of a point. `betas` are by default the same as
-    `alphas`' default, or for a model without attention, just 0.
+    They win ties, and a wider beam must gain a tenth of a point. `betas` default to `PENALTIES`,
+    or to 0 alone for a model without attention.
     """
     folder = ModelFolder.find(model)
     translator, own = Translator.load(folder.path), folder.metadata()["settings"]

@@ -1,0 +1,1 @@
+"""From pairs to batches: preparation and augmentation. It knows no network."""

@@ -1,0 +1,65 @@
+"""Learns the shortlist's tables from which pieces occur together."""
+
+import numpy as np
+import scipy.sparse
+from more_itertools import interleave_longest, sliced
+
+from gnmt_tf.data.dataset import Dataset
+from gnmt_tf.vocab.lexical_table import ALWAYS_SHORTLISTED, LexicalTable
+from gnmt_tf.vocab.vocabulary import PAD
+
+_CANDIDATES = 96
+_SMOOTHING = 3
+"""Added to a source piece's count, so that one meeting is not taken for a certainty."""
+_SAMPLE_PAIRS = 300_000
+_CHUNK_PAIRS = 20_000
+
+
+def learn_lexical_table(
+    dataset: Dataset, size: int, base: LexicalTable | None = None
+) -> LexicalTable:
+    """The target pieces by frequency, and those that each source piece makes most likelier.
+
+    What a `base` lists from an earlier corpus stays in the running.
+    """
+    pairs = np.arange(len(dataset))[:: -(-len(dataset) // _SAMPLE_PAIRS)]
+    together = scipy.sparse.csr_array((size, size), dtype=np.float32)
+    seen, counts = np.zeros(size), np.zeros(size)
+    for chunk in sliced(pairs, _CHUNK_PAIRS):
+        sources, targets = (_holds(ids, size) for ids in dataset.batch(chunk))
+        together += sources.T @ targets
+        seen += sources.sum(axis=0)
+        counts += targets.sum(axis=0)
+    common = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+    if base:
+        in_turns = interleave_longest(base.common[ALWAYS_SHORTLISTED:], common)
+        common = np.array(list(dict.fromkeys([*base.common[:ALWAYS_SHORTLISTED], *in_turns])), int)
+    chance = counts / len(pairs)
+    chance[common[:ALWAYS_SHORTLISTED]] = 1
+    table = np.full((size, _CANDIDATES), PAD, np.uint16)
+    weights = np.zeros(table.shape, np.uint8)
+    for piece in range(size):
+        row = slice(*together.indptr[piece : piece + 2])
+        ids = together.indices[row]
+        gains = together.data[row] / (seen[piece] + _SMOOTHING) - chance[ids]
+        if base:
+            ids, gains = _joined(ids, gains, base.table[piece], (base.weights[piece] / 254) ** 2)
+        best = np.argsort(-gains, kind="stable")[: min(_CANDIDATES, np.count_nonzero(gains > 0))]
+        table[piece, : len(best)] = ids[best]
+        weights[piece, : len(best)] = np.ceil(254 * np.sqrt(gains[best]))
+    return LexicalTable(common.astype(np.uint16), table, weights)
+
+
+def _joined(*lists: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Two pairs of ids and gains as one, with each id's larger gain."""
+    ids, gains = np.concatenate(lists[::2]), np.concatenate(lists[1::2])
+    order = np.argsort(-gains, kind="stable")
+    ids, first = np.unique(ids[order], return_index=True)
+    return ids, gains[order][first]
+
+
+def _holds(ids: np.ndarray, size: int) -> scipy.sparse.csr_array:
+    """1 where a sentence holds a piece."""
+    rows, columns = np.nonzero(ids)
+    counted = (np.ones(len(rows), np.float32), (rows, ids[rows, columns]))
+    return scipy.sparse.csr_array(counted, (len(ids), size)).minimum(1)

@@ -1,0 +1,1 @@
+"""Array operations and automata, on TFLite's built-in ops alone."""

@@ -1,1 +1,0 @@
-"""TF Serving's messages, for the client and the server, without TensorFlow."""

@@ -1,0 +1,1 @@
+"""Vocabularies, the segmenters that turn clean text into ids, and the lexical table."""
