@@ -13,8 +13,9 @@ py_library(
     name = "library",
     srcs = glob(["gnmt_tf/**/*.py"]),
     data = glob([
-        "gnmt_tf/presets/**",
+        "gnmt_tf/corpus/*.json",
         "gnmt_tf/formats/*.binpb",
+        "gnmt_tf/presets/**",
         "gnmt_tf/server/page/*",
     ]) + [":en_fr"],
     imports = ["."],
@@ -41,6 +42,7 @@ py_library(
         "benchmarks/*.py",
         "docs/*",
         "notebooks/*",
+        "packaging/*.py",
         "recipes/*",
         "serving/**",
         "tests/**/*.cc",

@@ -1,5 +1,6 @@
 """Packaging of gnmt-tf, and what packaging/runtime shares with it. A wheel carries the model."""
 
+import shutil
 from pathlib import Path
 
 from setuptools import find_packages, setup
@@ -16,6 +17,7 @@ class BuildWithModel(build_py):
         super().run()
         if not self.editable_mode:
             built = Path(self.build_lib, "gnmt_tf", "saved_models")
+            shutil.rmtree(built, ignore_errors=True)  # an earlier build's
             self.copy_tree(str(ROOT / "saved_models"), str(built))
 
 
@@ -26,6 +28,7 @@ COMMON = {
     "packages": find_packages(ROOT, include=["gnmt_tf*"]),
     "package_data": {
         "gnmt_tf": [
+            "corpus/*.json",
             "formats/*.binpb",
             "presets/*.toml",
             "presets/recipes/*.toml",
@@ -42,7 +45,6 @@ COMMON = {
 RUNTIME = [
     "ai-edge-litert>=2.5.1,<3",
     "aiohttp>=3.14,<4",
-    "babel>=2.19",
     "filelock>=4.7",
     "grpcio>=1.86,<2",
     "grpcio-health-checking>=1.86,<2",
@@ -67,6 +69,7 @@ TRAINING = [
     "tensorflow-model-optimization>=0.8.1,<0.9",
     # numpy 2.6 crashes `import tensorflow`.
     "numpy<2.6",
+    "babel>=2.19",
     "greenery>=4.2,<5",
     "matplotlib>=3.11",
     "scipy>=1.18",

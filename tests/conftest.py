@@ -1,3 +1,4 @@
+import gc
 import importlib
 import os
 
@@ -8,11 +9,14 @@ import servers
 import toy
 
 from gnmt_tf import Translator
-from gnmt_tf.system import native
+from gnmt_tf.system import native, process
 from gnmt_tf.workflows.train import train
 
 os.environ["CUDA_VISIBLE_DEVICES"] = ""
-native.start_tensorflow()
+# The toy networks' ops are tiny, and the other core has a worker of its own.
+with process.environment(TF_ENABLE_ONEDNN_OPTS="0", TF_USE_LEGACY_KERAS="1"):
+    native.start_tensorflow()
+gc.set_threshold(500_000)
 config = importlib.import_module("tensorflow").config
 config.set_logical_device_configuration(
     config.list_physical_devices("CPU")[0], [config.LogicalDeviceConfiguration()] * 2

@@ -1,30 +1,21 @@
 """Language codes, as options, file names and column headings spell them."""
 
 import functools
+import json
 import re
 from collections.abc import Sequence
-
-import babel.core
+from importlib import resources
 
 from gnmt_tf.errors import UserError
 
 Languages = tuple[str, str]
 
-_NAMED_IN = ("en", "fr", "de", "es", "it", "pt", "ru", "zh", "ja")
-
 
 @functools.cache
 def _codes() -> dict[str, str]:
-    """Two-letter codes, by themselves, their three-letter forms and their names."""
-    codes = {
-        name.casefold(): code
-        for locale in _NAMED_IN
-        for code, name in babel.Locale(locale).languages.items()
-        if len(code) == 2
-    }
-    two_letter = {code: code for code in codes.values()}
-    aliases = babel.core.get_global("language_aliases").items()
-    return codes | {alias: code for alias, code in aliases if code in two_letter} | two_letter
+    """Two-letter codes, by themselves, their three-letter forms and their names in CLDR."""
+    table = json.loads((resources.files(__package__) / "languages.json").read_bytes())
+    return {name: code for code, names in table.items() for name in names} | {x: x for x in table}
 
 
 def recognise(label: str) -> str | None:

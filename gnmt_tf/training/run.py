@@ -113,7 +113,9 @@ class Run:
         except (OSError, ValueError):
             # If it is damaged, reading it will say so.
             return self.checkpoint.exists() and (self.data / "vocabulary.json").exists()
-        return isinstance(described, dict) and {"format_version", "dev set"} <= described.keys()
+        if not (isinstance(described, dict) and isinstance(described.get("format_version"), int)):
+            return False
+        return "dev set" in read_versioned(self.description)
 
     @property
     def started(self) -> bool:

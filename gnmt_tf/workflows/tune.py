@@ -12,7 +12,7 @@ from gnmt_tf.corpus.languages import Languages
 from gnmt_tf.corpus.references import ReferenceSet
 from gnmt_tf.folder import ModelFolder
 from gnmt_tf.formats.locations import Location, Locations
-from gnmt_tf.reports import metrics, plots
+from gnmt_tf.reports import metrics
 from gnmt_tf.reports.tables import table
 from gnmt_tf.runtime.translator import Translator
 

@@ -4,6 +4,7 @@ import gzip
 import http.server
 import io
 import json
+import runpy
 import tempfile
 import threading
 import zipfile
@@ -20,6 +21,7 @@ from gnmt_tf.corpus.lines import line_batches
 from gnmt_tf.corpus.reader import Corpus
 from gnmt_tf.corpus.spool import Spool
 from gnmt_tf.formats.limits import MAX_ROW_BYTES
+from gnmt_tf.workflows.corpus import read_corpus
 
 PAIRS = [
     ("No", "Non"),
@@ -199,6 +201,28 @@ def test_a_url(save, tmp_path):
         server.shutdown()
 
 
+def test_what_is_left_out_is_downloaded_once(save, tmp_path):
+    asked = []
+
+    class Handler(http.server.SimpleHTTPRequestHandler):
+        def log_request(self, *_):
+            asked.append(self.path)
+
+    save("test.csv", f"en,de\n{PAIRS[0][0]},Nein\n")
+    handler = functools.partial(Handler, directory=tmp_path)
+    with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        without = f"http://127.0.0.1:{server.server_port}/test.csv"
+        kept = list(read_corpus(save("a.tsv", TSV), languages=("en", "fr"), without=without))
+        server.shutdown()
+    assert (kept, asked) == (PAIRS[1:], ["/test.csv"])
+
+
+def test_the_table_of_languages_is_what_cldr_gives():
+    table = runpy.run_path(str(toy.ROOT / "packaging/write_languages.py"))["table"]()
+    assert json.loads((toy.ROOT / "gnmt_tf/corpus/languages.json").read_bytes()) == table
+
+
 def test_several_corpora_share_one_direction(save):
     more = save("more.csv", table([("fr", "en"), ("Bonjour", "Hello")]))
     last = save("last.txt", "Bye\tSalut\n")
@@ -210,7 +234,7 @@ def test_several_corpora_share_one_direction(save):
     ("name", "content", "message"),
     [
         ("a.tsv", TSV.encode("latin-1", "replace"), "a.tsv, line 2: not UTF-8"),
-        ("a.tsv", TSV.encode("utf-16"), "a.tsv, line 1: not UTF-8"),
+        ("a.tsv", TSV.encode("utf-16"), "a.tsv is UTF-16, not UTF-8"),
         ("a.tsv", TSV.replace("\n", "\r"), "lines end in CR"),
         ("a.txt", ENGLISH, "expected two columns"),
         ("a.csv", 'a,b\nc,d\n"e,f\n' + "g,h\n" * 9, "line 3: a quotation mark"),

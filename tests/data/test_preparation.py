@@ -16,8 +16,8 @@ from gnmt_tf.data.house_style import HouseStyle
 from gnmt_tf.data.piece_dropout import PieceDropout
 from gnmt_tf.data.preparation import PreparedData, prepare
 from gnmt_tf.data.word_aligner import WordAligner
-from gnmt_tf.text.assets import ALWAYS_SHORTLISTED
 from gnmt_tf.text.profile import TextProfile
+from gnmt_tf.vocab.lexical_table import ALWAYS_SHORTLISTED
 from gnmt_tf.vocab.vocabulary import EOS, Vocabulary
 from gnmt_tf.vocab.wordpiece import WordpieceTokenizer
 

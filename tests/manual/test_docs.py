@@ -8,6 +8,7 @@ import gzip
 import re
 import runpy
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -28,6 +29,7 @@ BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 NEED_DATA = {"benchmarks.md", "reproductions.md", "en-fr/README.md"}
 INSTALLING = re.compile(r"^(pip|uv run --extra|\.ci/|bazel|docker|export )")
 ONLY_PARSED = re.compile(r"https://|--strategy|gnmt-tf serve|--teacher google")
+BRIEF = "preset='tiny', settings={'steps': 3, 'evaluations': 1, "
 
 TABLE = "".join(f"{source}\t{target}\n" for source, target in toy.PAIRS)
 ENGLISH, FRENCH = ("\n".join(side) + "\n" for side in zip(*toy.PAIRS, strict=True))
@@ -74,7 +76,8 @@ def folder(tmp_path_factory, shipped):
         Path("model.tflite").symlink_to(shipped.folder.tflite_file)
         Path("translator.py").symlink_to(ROOT / "serving/device/translator.py")
         run_line(re.search("gnmt-tf train .*", (ROOT / "README.md").read_text())[0], False)
-        Path("runs/a").symlink_to("en-de")
+        shutil.unpack_archive(ROOT / "tests/released/format-4.tar.xz", filter="data")
+        Path("run").rename("runs/a")
         for name in ("b", "teacher"):
             Path("runs", name).symlink_to(shipped.folder.path)
         yield
@@ -120,7 +123,7 @@ def test_the_examples_run(page, folder, server):
     only_parse = named(page).endswith(tuple(NEED_DATA))
     for language, code in BLOCK.findall(text):
         if language == "python":
-            exec(re.sub(r"minutes=\d+", "preset='tiny'", code), {})
+            exec(re.sub(r"minutes=\d+, settings={", BRIEF, code), {})
         else:
             for line in code.replace("\\\n", " ").splitlines():
                 run_line(line, only_parse)

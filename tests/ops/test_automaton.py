@@ -20,10 +20,10 @@ PATTERNS = st.recursive(
 
 @given(pattern=PATTERNS, texts=st.lists(st.text("abc", min_size=1, max_size=6), min_size=20))
 def test_an_automaton_matches_what_its_pattern_does(pattern, texts):
-    automaton = Automaton.from_rules([Rule(1, pattern)], "abc")
+    automaton = Automaton.from_rules([Rule(1, f"c({pattern})")], "abc")
     for text in texts:
         state = 0
-        for char in text:
+        for char in f"c{text}":
             state = None if state is None else automaton.edges[state].get("abc".index(char))
         matched = state is not None and automaton.labels[state] == 1
         assert matched == bool(re.fullmatch(pattern, text))

@@ -14,10 +14,11 @@ from hypothesis import strategies as st
 from gnmt_tf.formats.limits import Status
 from gnmt_tf.graph.translation import TranslationGraph
 from gnmt_tf.search.beam import Hypotheses
-from gnmt_tf.text.assets import LexicalTable, TextAssets
+from gnmt_tf.text.assets import TextAssets
 from gnmt_tf.text.characters import ROW_END
 from gnmt_tf.text.parts import is_placeholder
 from gnmt_tf.text.profile import TextProfile
+from gnmt_tf.vocab.lexical_table import LexicalTable
 from gnmt_tf.vocab.vocabulary import EOS, FIRST_BYTE, PAD, Vocabulary
 from gnmt_tf.vocab.wordpiece import WordpieceTokenizer
 

@@ -8,13 +8,12 @@ import numpy as np
 import pytest
 import tensorflow as tf
 import toy
-from gnmt_tf.training.buckets import to_bucket
 from networks import Stepper, padded, randomize
 
 from gnmt_tf import UserError
 from gnmt_tf.config import Settings
 from gnmt_tf.corpus.spool import Spool
-from gnmt_tf.data.dataset import Dataset
+from gnmt_tf.data.dataset import Dataset, to_bucket
 from gnmt_tf.data.preparation import prepare
 from gnmt_tf.models.gnmt import GNMT
 from gnmt_tf.training.distributed.devices import Devices, local_devices

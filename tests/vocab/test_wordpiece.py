@@ -49,9 +49,7 @@ def test_both_tokenisers_are_greedy_longest_match_on_any_bytes(tokenizer, lite, 
 
 
 @given(
-    sentences=st.lists(
-        st.text(st.characters(assets="utf-8", exclude_characters="\x01")), max_size=3
-    )
+    sentences=st.lists(st.text(st.characters(codec="utf-8", exclude_characters="\x01")), max_size=3)
 )
 def test_any_text_comes_back_whole(tokenizer, sentences):
     assert [VOCABULARY.decode(ids) for ids in tokenizer.encode(sentences).to_list()] == sentences

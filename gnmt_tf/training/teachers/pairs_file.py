@@ -62,12 +62,17 @@ class PairsFile:
     @contextlib.contextmanager
     def open(cls, path: Path, recipe: Mapping[str, Any]) -> Iterator[Self]:
         """Claim a new file, or one that was started with the same `recipe`."""
+        marker = path.with_name(f".{path.name}.lock")
         try:
-            lock = filelock.FileLock(path.with_name(f".{path.name}.lock")).acquire(blocking=False)
+            lock = filelock.FileLock(marker).acquire(blocking=False)
         except filelock.Timeout:
             raise UserError(f"another process is writing {path}") from None
         with lock:
-            yield cls(path, recipe)
+            try:
+                yield cls(path, recipe)
+            finally:
+                with contextlib.suppress(OSError):
+                    marker.unlink()
 
     def append(
         self, pairs: list[tuple[str, str]], dropped: Counter[str], lines: int, digest: str

@@ -1,0 +1,28 @@
+"""Writes gnmt_tf/corpus/languages.json from the Unicode CLDR: the runtime has no Babel."""
+
+import json
+from pathlib import Path
+
+import babel.core
+
+_NAMED_IN = ("en", "fr", "de", "es", "it", "pt", "ru", "zh", "ja")
+
+
+def table() -> dict[str, list[str]]:
+    """Each two-letter code's names and three-letter forms, in lower case."""
+    codes = {
+        name.casefold(): code
+        for locale in _NAMED_IN
+        for code, name in babel.Locale(locale).languages.items()
+        if len(code) == 2
+    }
+    known = sorted(set(codes.values()))
+    aliases = babel.core.get_global("language_aliases").items()
+    codes |= {alias: code for alias, code in aliases if code in known}
+    return {code: sorted(name for name in codes if codes[name] == code) for code in known}
+
+
+if __name__ == "__main__":
+    rows = (json.dumps({code: names}, ensure_ascii=False)[1:-1] for code, names in table().items())
+    path = Path(__file__).parent.parent / "gnmt_tf/corpus/languages.json"
+    path.write_text("{\n" + ",\n".join(rows) + "\n}\n", "utf-8")
