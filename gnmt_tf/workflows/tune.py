@@ -49,6 +49,8 @@ class Tuning:
     def heat_map(self) -> "Figure":
         """A picture of the grid."""
 
+        from gnmt_tf.reports import plots
+
         sides = {"beta": self.betas, "alpha": self.alphas}
         axes = (plots.Axis(name, [f"{x:g}" for x in values]) for name, values in sides.items())
         return plots.heat_map(self.grid, next(axes), next(axes), "BLEU", numbered=True)
