@@ -8,6 +8,7 @@ import json
 import sys
 from pathlib import Path
 
+import ctranslate2
 import sentencepiece
 import torch
 import toy
@@ -21,6 +22,7 @@ TARGETS = {
     "fr": [target for _, target in PAIRS],
     "de": ["Sie sieht ein Auto.", "Sie sieht ein Haus.", "Sie sieht das Buch."],
 }
+STEPS = 400
 PREFIXES = {"fr": "to French: ", "de": "to German: "}
 SHAPE = {"d_model": 32, "encoder_ffn_dim": 64, "decoder_ffn_dim": 64, "dropout": 0.0}
 SHAPE |= {"encoder_layers": 1, "decoder_layers": 1, "max_position_embeddings": 128}
@@ -108,24 +110,32 @@ def train(tokenizer, config, choose):
         model.get_input_embeddings().weight.register_hook(
             lambda g: g.index_fill(0, torch.tensor(config.pad_token_id), 0)
         )
-    optimizer = torch.optim.Adam(model.parameters(), 0.004, (0.9, 0.95))
-    for _ in range(300):
+    optimizer = torch.optim.Adam(model.parameters(), 0.006, (0.9, 0.95))
+    falling = torch.optim.lr_scheduler.LinearLR(optimizer, 1.0, 0.0, STEPS)
+    for _ in range(STEPS):
         optimizer.zero_grad()
         model(**batch).loss.backward()
+        torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
         optimizer.step()
+        falling.step()
     return model
 
 
 if __name__ == "__main__":
     torch.set_num_threads(1)
+    # Without VNNI, int8 sums saturate, which a network of this size does not survive.
+    engine = ctranslate2.Translator
+    ctranslate2.Translator = lambda *a, **k: engine(*a, **k | {"compute_type": "float32"})
     root = Path(sys.argv[1])
     pieces = learn_pieces(root)
     lines = [*(source for source, _ in PAIRS), "The cat sees Ω.", "a cat " * 100]
     (root / "text.en").write_text("\n".join(lines), "utf-8")
+    (listed := root / "listed.de").write_text("Sie sieht das Buch.\n" * 2, "utf-8")
+    trials = {code: {"languages": ("en", code)} for code in TARGETS}
+    trials |= {"listed": trials["de"] | {"shortlist": listed}, "beam": trials["fr"] | {"beam": 2}}
     for family in (t5, marian, m2m100, nllb):
         tokenizer, config, choose = family(root, pieces)
         train(tokenizer, config, choose).save_pretrained(folder := root / family.__name__)
         tokenizer.save_pretrained(folder)
-        for code, beam in (("fr", 1), ("de", 2)):
-            output = root / f"{family.__name__}.{code}.tsv"
-            api.distill(root / "text.en", folder, output, languages=("en", code), beam=beam)
+        for name, options in trials.items():
+            api.distill(root / "text.en", folder, root / f"{family.__name__}.{name}.tsv", **options)

@@ -44,6 +44,14 @@ def distill(
     prefix: Annotated[
         str | None, Option(help="Goes before each line, for a teacher that needs its own.")
     ] = None,
+    shortlist: Annotated[
+        str | None,
+        Option(
+            metavar="TEXT",
+            help="Text in the target language. A Hugging Face teacher is faster if it keeps to "
+            "the pieces of that and of its source.",
+        ),
+    ] = None,
     without: options.Without = None,
     threads: options.Threads = None,
 ) -> None:
@@ -57,6 +65,7 @@ def distill(
         languages=langs,
         beam=beam,
         prefix=prefix,
+        shortlist=shortlist,
         without=without or (),
         threads=threads,
     )

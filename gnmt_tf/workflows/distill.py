@@ -68,6 +68,7 @@ def distill(
     languages: Languages | None = None,
     beam: int | None = None,
     prefix: str | None = None,
+    shortlist: Location | None = None,
     without: Locations = (),
     threads: int | None = None,
 ) -> Distillation:
@@ -75,6 +76,7 @@ def distill(
 
     `teacher` is a model of this package, or a Hugging Face model's name or folder. The same call
     again resumes. A line is skipped if `without` has it, whatever the case and punctuation.
+    `shortlist` is text in the target language, to whose pieces a Hugging Face teacher keeps.
     """
     path, name = Path(output), os.fspath(teacher)
     if path.suffix.lower() != ".tsv":
@@ -91,7 +93,7 @@ def distill(
     with tempfile.TemporaryFile("w+", encoding="utf-8", newline="\n") as spool:
         # Reading it all first finds a bad file now, and not hours from now.
         with atomic.writing(Path(tempfile.gettempdir())):
-            total = sum(bool(spool.write(f"{line}\n")) for line in _source_lines(text))
+            total = sum(bool(spool.write(f"{line}\n")) for line in _filled_lines(text))
             spool.seek(0)
         with PairsFile.open(path, recipe) as pairs:
             done = pairs.progress
@@ -99,7 +101,7 @@ def distill(
             if done.lines and next(chunks).digest != done.digest:
                 raise UserError(f"{path} was started with another text: choose a new name")
             if done.lines < total:
-                model = _load(name, languages, beam, prefix, threads)
+                model = _load(name, languages, beam, prefix, shortlist, threads)
                 with tqdm.tqdm(total=total, initial=done.lines, unit=" lines", disable=None) as bar:
                     for chunk, taught in _translated(chunks, model):
                         _keep(pairs, chunk, taught)
@@ -111,7 +113,7 @@ def distill(
     return result
 
 
-def _source_lines(text: Locations) -> Iterator[str]:
+def _filled_lines(text: Locations) -> Iterator[str]:
     """The lines that are not blank, with single spaces."""
     for location in listed(text):
         yield from filter(None, map(single_spaced, stream_lines(location, one_side=True)))
@@ -168,12 +170,13 @@ def _load(
     languages: Languages | None,
     beam: int | None,
     prefix: str | None,
+    shortlist: Location | None,
     threads: int | None,
 ) -> Teacher:
     ours = is_included(name) or is_address(name) or Path(name).exists()
     if ours and not Path(name, "config.json").exists():
-        if prefix is not None:
-            raise UserError("a prefix is for a Hugging Face teacher")
+        if prefix is not None or shortlist:
+            raise UserError("a prefix or a shortlist is for a Hugging Face teacher")
         translator = Translator.load(name, runtime=_runtime(name), threads=threads)
         if not all(map(same, languages or (), translator.languages or ())):
             raise UserError(f"{name} translates {' to '.join(translator.languages or ())}")
@@ -182,7 +185,10 @@ def _load(
         raise UserError('a Hugging Face teacher needs the extra: pip install ".[distill]"')
     from gnmt_tf.training.teachers.hugging_face import HuggingFaceTeacher
 
-    return HuggingFaceTeacher(name, languages, beam=beam or 1, prefix=prefix, threads=threads)
+    lines = _filled_lines(shortlist) if shortlist else None
+    return HuggingFaceTeacher(
+        name, languages, beam=beam or 1, prefix=prefix, shortlist=lines, threads=threads
+    )
 
 
 def _runtime(model: str) -> Runtime:

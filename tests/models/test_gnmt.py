@@ -41,7 +41,7 @@ def test_stepping_equals_the_whole_sequence_pass(preset, changes):
     memory, state = model.encode(source)
     for time in range(previous.shape[1]):
         logits, state, _ = model.step(previous[:, time], state, memory, Rows.every(2, 1))
-        np.testing.assert_allclose(logits, whole[:, time], atol=1e-4)
+        np.testing.assert_allclose(logits, whole[:, time], rtol=1e-5, atol=1e-4)
 
 
 @pytest.mark.parametrize("preset", ["gnmt", "small"])

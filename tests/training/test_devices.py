@@ -16,6 +16,7 @@ from gnmt_tf.corpus.spool import Spool
 from gnmt_tf.data.dataset import Dataset, to_bucket
 from gnmt_tf.data.preparation import prepare
 from gnmt_tf.models.gnmt import GNMT
+from gnmt_tf.system import native, process
 from gnmt_tf.training.distributed.devices import Devices, local_devices
 from gnmt_tf.training.distributed.strategies import find_devices
 from gnmt_tf.training.run import Run
@@ -90,6 +91,8 @@ def test_the_tpu_step_trains_an_epoch_under_xla_with_few_compilations(tmp_path, 
     """libtpu and the resolver are mocks, and XLA's CPU target stands in for the chip."""
     monkeypatch.setitem(sys.modules, "libtpu", types.SimpleNamespace(get_library_path=lambda: "x"))
     monkeypatch.setattr("os.environ", environment := {})
+    monkeypatch.setattr(process, "owned", lambda: True)
+    monkeypatch.setattr(native, "keep_freed_memory", lambda: None)
     monkeypatch.setattr(tf.distribute.cluster_resolver, "TPUClusterResolver", lambda tpu: tpu)
     monkeypatch.setattr(tf.config, "experimental_connect_to_cluster", lambda _: None)
     monkeypatch.setattr(tf.tpu.experimental, "initialize_tpu_system", lambda _: None)

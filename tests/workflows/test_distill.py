@@ -125,6 +125,11 @@ def test_each_hugging_face_family_teaches_the_language_that_is_asked_for(tmp_pat
     for family in ("t5", "marian", "m2m100", "nllb"):
         assert pairs_in(tmp_path / f"{family}.fr.tsv")[:3] == toy.PAIRS[:3]
         assert pairs_in(tmp_path / f"{family}.de.tsv")[2][1] == "Sie sieht das Buch."
+        assert pairs_in(tmp_path / f"{family}.beam.tsv")[0][1].startswith("Le chat")
+        listed = [target for _, target in pairs_in(tmp_path / f"{family}.listed.tsv")]
+        assert listed[-1] == "Sie sieht das Buch."
+        assert "Haus" in (tmp_path / f"{family}.de.tsv").read_text("utf-8")
+        assert "H" not in "".join(listed)
         dropped = json.loads((tmp_path / f"{family}.fr.tsv.progress").read_bytes())["dropped"]
         assert dropped == {"too long": 1, "unknown piece": 1}, family
     assert len(list((tmp_path / "cache").rglob("model.bin"))) == 4

@@ -4,13 +4,16 @@ import hashlib
 import json
 import logging
 import re
-from collections.abc import Callable, Iterator, Sequence
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import ctranslate2
 import huggingface_hub
 import transformers
+from more_itertools import chunked
 
 from gnmt_tf.corpus.languages import Languages, choose, same
 from gnmt_tf.errors import UserError
@@ -24,7 +27,7 @@ _FAMILIES = ("t5", "mt5", "marian", "m2m_100")
 """By `model_type`. NLLB is an `m2m_100`."""
 _MAX_PIECES = 512
 """The length that all of these families are trained to."""
-_BATCH_PIECES = {"cpu": 1200, "cuda": 16_000}
+_BATCH_PIECES = {"cpu": 2000, "cuda": 16_000}
 """Source pieces times the beam. On a CPU, a larger batch's attention falls out of the cache."""
 _LENGTH_RATIO, _LENGTH_SLACK = 3, 10
 _SETTINGS = "transformers.json"
@@ -33,7 +36,8 @@ _SETTINGS = "transformers.json"
 class HuggingFaceTeacher:
     """T5, Marian, M2M100 or NLLB in int8, on every GPU or else on `threads` cores.
 
-    `prefix` goes before each line, in place of the one that the languages imply.
+    `prefix` goes before each line, in place of the one that the languages imply. Given the lines
+    of a `shortlist`, it writes only pieces that those repeat, or that its sources have.
     """
 
     def __init__(
@@ -43,6 +47,7 @@ class HuggingFaceTeacher:
         *,
         beam: int,
         prefix: str | None,
+        shortlist: Iterable[str] | None,
         threads: int | None,
     ) -> None:
         folder = converted(model)
@@ -58,16 +63,32 @@ class HuggingFaceTeacher:
         self._prefix, self._beam = prefix or "", beam
         self._longest = min(_MAX_PIECES, settings.get("max_position_embeddings", _MAX_PIECES))
         gpus = ctranslate2.get_cuda_device_count()
-        self._engine = ctranslate2.Translator(
-            str(folder),
-            device="cuda" if gpus else "cpu",
-            device_index=list(range(gpus or 1)),
-            compute_type="auto",
-            inter_threads=2 if gpus else threads or native.cores(),
-            intra_threads=1,
-            max_queued_batches=-1,
-        )
+        self._shortlisted = shortlist is not None
+        with tempfile.TemporaryDirectory() as linked:  # CTranslate2 looks beside the weights
+            for file in folder.iterdir():
+                Path(linked, file.name).symlink_to(file)
+            if shortlist is not None:
+                Path(linked, "vmap.txt").write_text(self._vocabulary_map(shortlist), "utf-8")
+            self._engine = ctranslate2.Translator(
+                linked,
+                device="cuda" if gpus else "cpu",
+                device_index=list(range(gpus or 1)),
+                compute_type="auto",
+                inter_threads=2 if gpus else threads or native.cores(),
+                intra_threads=1,
+                max_queued_batches=-1,
+            )
         log.info("%s runs on %s in %s", model, self._engine.device, self._engine.compute_type)
+
+    def _vocabulary_map(self, lines: Iterable[str]) -> str:
+        """The pieces for every source, and then each source piece as its own candidate."""
+        tokenizer, seen = self._tokenizer, Counter[int]()
+        for chunk in chunked(lines, 10_000):
+            for ids in tokenizer(text_target=chunk, verbose=False)["input_ids"]:
+                seen.update(ids)
+        always = tokenizer.convert_ids_to_tokens([piece for piece, n in seen.items() if n > 1])
+        copies = (f"{piece}\t{piece}\n" for piece in tokenizer.get_vocab())
+        return "".join(["\t", " ".join(always), "\n", *copies])
 
     def submit(self, lines: Sequence[str]) -> Callable[[], list[TeacherOutput]]:
         tokenizer, taught = self._tokenizer, {}
@@ -108,6 +129,7 @@ class HuggingFaceTeacher:
             beam_size=self._beam,
             max_decoding_length=limit,
             return_end_token=True,
+            use_vmap=self._shortlisted,
         )
 
     def _read(self, result: Any) -> TeacherOutput:
