@@ -70,7 +70,6 @@ TRAINING = [
     # numpy 2.6 crashes `import tensorflow`.
     "numpy<2.6",
     "babel>=2.19",
-    "greenery>=4.2,<5",
     "matplotlib>=3.11",
     "scipy>=1.18",
     "sentencepiece>=0.2.3",

@@ -11,6 +11,7 @@ import typer
 from turns import Contest
 
 from gnmt_tf.config import Settings
+from gnmt_tf.data.folder import DataFolder
 from gnmt_tf.system import native
 
 _WARM_UP = 30
@@ -38,7 +39,7 @@ def _pytorch(settings: Settings, pieces: int, *, sampled: bool) -> Callable[[Any
 
 
 def main(
-    run: Annotated[Path, typer.Argument(help="A run of the small preset, for its batches.")],
+    prepared: Annotated[Path, typer.Argument(help="A data folder.")],
     steps: int = 150,
 ) -> None:
     """Print target pieces a second, without padding."""
@@ -46,9 +47,10 @@ def main(
     native.start_tensorflow()
     from gnmt_tf.data.preparation import PreparedData
 
-    settings, data = Settings.from_preset("small"), PreparedData(run / "data")
-    plan = data.dataset(0).plan(settings.training.batch_tokens, 0, 0)
-    batches = [data.dataset(0).batch(pairs) for pairs in plan[: _WARM_UP + steps]]
+    settings, folder = Settings.from_preset("small"), DataFolder(prepared)
+    data = PreparedData(folder, folder, {}, settings)
+    with data.batches as stream:
+        batches = stream[0][: _WARM_UP + steps]
     shape = settings, len(data.assets.vocabulary)
     makers = {
         "gnmt-tf": partial(_ours, *shape),

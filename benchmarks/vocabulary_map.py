@@ -1,7 +1,6 @@
 """Copies a CTranslate2 model and gives it a vocabulary map, learned as our shortlist is."""
 
 import shutil
-from itertools import zip_longest
 from pathlib import Path
 from typing import Annotated
 
@@ -10,21 +9,8 @@ import sentencepiece
 import typer
 
 from gnmt_tf.corpus.reader import Corpus
+from gnmt_tf.data.batches import Sentences
 from gnmt_tf.system import native
-
-
-class _Pieces:
-    """A corpus in the peer's ids, offering what `learn_lexical_table` reads of a dataset."""
-
-    def __init__(self, corpus: list[str], pieces: sentencepiece.SentencePieceProcessor) -> None:
-        self._pairs = [pieces.encode([row.source, row.target]) for _, row in Corpus(corpus)]
-
-    def __len__(self) -> int:
-        return len(self._pairs)
-
-    def batch(self, pairs: np.ndarray) -> list[np.ndarray]:
-        sides = zip(*(self._pairs[pair] for pair in pairs), strict=True)
-        return [np.array(list(zip_longest(*rows, fillvalue=0))).T for rows in sides]
 
 
 def main(
@@ -41,7 +27,11 @@ def main(
     shutil.copytree(peer, output, copy_function=shutil.copyfile)
     (pieces_file,) = peer.glob("*.model")
     pieces = sentencepiece.SentencePieceProcessor(str(pieces_file))
-    learned = learn_lexical_table(_Pieces(corpus, pieces), len(pieces))
+    sides = zip(
+        *(pieces.encode([row.source, row.target]) for _, row in Corpus(corpus)), strict=True
+    )
+    both = [Sentences(np.concatenate(rows), np.array(list(map(len, rows)))) for rows in sides]
+    learned = learn_lexical_table([both], len(pieces), np.array([], int))
     lists = {"": learned.common[:common].tolist()}
     for piece, others in enumerate(learned.table[:, :partners].tolist()):
         lists[pieces.id_to_piece(piece)] = [piece, *filter(None, others)]

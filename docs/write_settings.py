@@ -14,8 +14,8 @@ _INTRODUCTION = """\
 
 `--set KEY=VALUE` changes one setting of a [preset](training.md#presets). An unknown key or a
 value out of range is refused. `export` takes those of the search. Of the text and model settings,
-`refine` and `train --from` take only `dropout`, `clip`, `logit_clip`, `max_pieces`, `augment`,
-`variants` and `piece_dropout`.
+`refine` and `train --from` take only `dropout`, `clip`, `logit_clip`, `max_pieces`, `augment` and
+`piece_dropout`.
 
 The columns are the default preset, `small`, and `gnmt`, the paper's network.
 [`gnmt_tf/presets`](../gnmt_tf/presets) has the others. Equations and sections are those of Wu et

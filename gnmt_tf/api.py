@@ -6,6 +6,7 @@ from gnmt_tf.workflows.distill import distill
 from gnmt_tf.workflows.evaluate import evaluate
 from gnmt_tf.workflows.export import export
 from gnmt_tf.workflows.inspect import inspect
+from gnmt_tf.workflows.prepare import prepare
 from gnmt_tf.workflows.score import rerank, score
 from gnmt_tf.workflows.train import refine, train
 from gnmt_tf.workflows.tune import tune
@@ -15,6 +16,7 @@ __all__ = [
     "evaluate",
     "export",
     "inspect",
+    "prepare",
     "read_corpus",
     "refine",
     "rerank",

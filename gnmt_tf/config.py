@@ -45,11 +45,9 @@ class TextSettings:
     max_pieces: Annotated[int, Field(ge=16, lt=MAX_IDS)] = 100
     """The longest sentence, in pieces. Training drops pairs with a longer side."""
     augment: bool = True
-    """Rewrite a share of the training pairs to teach placeholders and the copying of names."""
-    variants: Annotated[int, Field(ge=1, le=32)] = 1
-    """With `augment`, epochs take turns among this many copies of the corpus, each rewritten."""
+    """Rewrite a share of the training pairs to teach tags, terms and the copying of names."""
     piece_dropout: Fraction = 0.0
-    """With `wordpiece`, `variants` after the first cut this share of long source pieces in two."""
+    """With `augment`, half of the sources have this share of their long wordpieces cut in two."""
 
     @property
     def can_shortlist(self) -> bool:
@@ -148,7 +146,7 @@ class TrainingSettings:
     """The recipe. A run ends at `minutes` or `steps`; with neither, after `epochs`."""
 
     minutes: NonNegativeFloat = 0.0
-    """Wall-clock time in the training loop, over all resumptions; 0 for no limit."""
+    """Time in steps, over all resumptions: not in tracing or dev scoring. 0 for no limit."""
     steps: NonNegativeInt = 0
     """Optimiser steps; 0 for no limit."""
     epochs: PositiveFloat = 12.0
@@ -259,6 +257,11 @@ class Settings:
             raise UserError(f"unknown preset {name!r}: choose from {', '.join(sorted(files))}")
         return cls().override(tomllib.loads(files[name].read_text("utf-8")))
 
+    @classmethod
+    def from_stored(cls, values: Mapping[str, Any]) -> "Settings":
+        """From what `flat` gave in any release. Those before 0.5 had `variants`."""
+        return cls().override({name: x for name, x in values.items() if name != "variants"})
+
     def require_effect(self, names: Iterable[str]) -> None:
         """Refuse any of these settings that is on, and that the others leave without effect."""
         text, model, recipe, values = self.text, self.model, self.training, self.flat()
@@ -268,9 +271,8 @@ class Settings:
             ("reverse_source", model.architecture == "seq2seq", "architecture=seq2seq"),
             ("readout_units", model.architecture != "seq2seq", "gnmt or rnn-encdec"),
             ("cell", model.architecture != "rnn-encdec" or model.cell == "gru", "gnmt or seq2seq"),
-            ("variants", text.augment or text.variants == 1, "augment=true"),
             ("piece_dropout", text.segmenter == "wordpiece", "segmenter=wordpiece"),
-            ("piece_dropout", text.augment and text.variants > 1, "augment, and variants above 1"),
+            ("piece_dropout", text.augment, "augment=true"),
             ("epochs", not (recipe.steps or recipe.minutes), "steps=0 and no minutes"),
             ("sgd_rate", recipe.sgd_after, "sgd_after"),
             ("halvings", recipe.decay, "decay"),

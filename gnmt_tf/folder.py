@@ -20,7 +20,7 @@ from typing import Any, Self
 from gnmt_tf.errors import UserError, reading
 from gnmt_tf.formats.locations import Location, is_address
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 INCLUDED = "included"
 """A name for the shipped model."""
 RUN_MODELS = "model"

@@ -32,6 +32,21 @@ hypothesis.settings.register_profile(
 hypothesis.settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """The files that train and export go first, so that the workers end together."""
+    slow = [
+        "docs",
+        "architectures",
+        "training",
+        "cluster",
+        "export",
+        "released_formats",
+        "notebook",
+    ]
+    places = {f"test_{name}": place for place, name in enumerate(slow)}
+    items.sort(key=lambda item: places.get(item.path.stem, len(slow)))
+
+
 @pytest.fixture(scope="module", autouse=True)
 def _memory_returned():
     yield

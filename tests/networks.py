@@ -5,10 +5,12 @@ import tensorflow as tf
 from ai_edge_litert import schema_py_generated as schema
 
 from gnmt_tf.config import Settings
+from gnmt_tf.data.preparation import PreparedData
 from gnmt_tf.models.architectures import build
 from gnmt_tf.models.trained import TrainedModel
 from gnmt_tf.training.schedules import Phase
 from gnmt_tf.training.step import TrainStep
+from gnmt_tf.training.trainer import Trainer
 
 
 def randomize(layer, scale=0.5, seed=0):
@@ -47,6 +49,10 @@ def operators(folder):
     model = schema.Model.GetRootAs(folder.tflite_file.read_bytes())
     codes = {model.OperatorCodes(i).BuiltinCode() for i in range(model.OperatorCodesLength())}
     return {name for name, code in vars(schema.BuiltinOperator).items() if code in codes}
+
+
+def trainer_of(run, settings, devices=None):
+    return Trainer(run, PreparedData(run.data, run.data, {}, settings), settings, None, devices)
 
 
 def padded(rows):

@@ -71,23 +71,46 @@ def distill(
     )
 
 
+def prepare(
+    files: options.CorpusFiles,
+    output: Annotated[Path, Option("--output", "-o", help="The data folder.")],
+    dev: options.Dev = None,
+    langs: options.Langs = None,
+    preset: options.Preset = None,
+    weights: options.Weights = None,
+    assignments: options.Assignments = None,
+) -> None:
+    """Clean a corpus and learn its vocabulary once, for any number of runs to train on."""
+    from gnmt_tf.workflows.prepare import prepare
+
+    folder = prepare(
+        files,
+        output,
+        dev=dev or (),
+        languages=langs,
+        preset=preset,
+        settings=options.parse_assignments(assignments),
+        weights=options.parse_weights(weights),
+    )
+    print(folder)
+
+
 def train(
     files: options.CorpusFiles,
     run: options.Run,
     dev: options.Dev = None,
     langs: options.Langs = None,
-    preset: Annotated[
-        str | None, Option(help="tiny, small (the default), gnmt-v2, gnmt, seq2seq or rnn-encdec.")
-    ] = None,
+    preset: options.Preset = None,
     base: Annotated[
         str | None,
         Option("--from", metavar="MODEL", help="Fine-tune a model folder, a run, or `included`."),
     ] = None,
     minutes: options.Minutes = None,
+    weights: options.Weights = None,
     strategy: options.Strategy = "auto",
     assignments: options.Assignments = None,
 ) -> None:
-    """Train a model on parallel text and export it. The same command again resumes."""
+    """Train on parallel text or a prepared folder, and export. The same command again resumes."""
     from gnmt_tf.workflows.train import train
 
     if model := train(
@@ -99,6 +122,7 @@ def train(
         minutes=minutes,
         settings=options.parse_assignments(assignments),
         base=base,
+        weights=options.parse_weights(weights),
         strategy=strategy,
     ):
         print(model.path)
@@ -111,6 +135,7 @@ def refine(
     dev: options.Dev = None,
     langs: options.Langs = None,
     minutes: options.Minutes = None,
+    weights: options.Weights = None,
     strategy: options.Strategy = "auto",
     assignments: options.Assignments = None,
 ) -> None:
@@ -125,6 +150,7 @@ def refine(
         languages=langs,
         minutes=minutes,
         settings=options.parse_assignments(assignments),
+        weights=options.parse_weights(weights),
         strategy=strategy,
     ):
         print(refined.path)
@@ -139,9 +165,7 @@ def export(
             help="A run or model; several for an ensemble. The default is English to French.",
         ),
     ] = None,
-    glossary: Annotated[
-        str | None, Option(help="Terms and their fixed translations, in any corpus format.")
-    ] = None,
+    glossary: options.Glossary = None,
     fixed_point: Annotated[
         bool, Option("--fixed-point", help="Add the fixed-point SavedModel, for XLA elsewhere.")
     ] = False,

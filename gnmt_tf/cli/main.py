@@ -21,6 +21,7 @@ for command in (
     translate,
     commands.corpus,
     commands.distill,
+    commands.prepare,
     commands.train,
     commands.refine,
     analysis.evaluate,
@@ -44,6 +45,8 @@ def main() -> None:
     log = logging.getLogger("gnmt_tf")
     log.handlers, log.propagate = [_AboveProgressBar()], False
     log.setLevel(logging.INFO)
+    # Unbuffered, as PYTHONUNBUFFERED makes it, a write that Ctrl-Z interrupts would lose its end.
+    sys.stdout = open(sys.stdout.fileno(), "w", 1, sys.stdout.encoding, sys.stdout.errors)
     try:
         # Closing stdout here reports a failed write, which at exit would be noise.
         with process.owning(), sys.stdout:

@@ -43,7 +43,20 @@ CaFile = Annotated[Path | None, Option(help="PEM certificates to trust for grpcs
 Run = Annotated[Path, Option("--output", "-o", help="The run's folder.")]
 Dev = Annotated[
     list[str] | None,
-    Option(help="A dev corpus; twice for two aligned files. Otherwise one is held out."),
+    Option(
+        help="A dev corpus, or each of two aligned files; repeatable. Otherwise one is held out."
+    ),
+]
+Preset = Annotated[
+    str | None, Option(help="tiny, small (the default), gnmt-v2, gnmt, seq2seq or rnn-encdec.")
+]
+Weights = Annotated[
+    list[str] | None,
+    Option(
+        "--weight",
+        metavar="NAME=N",
+        help="Go through the corpus file of this name N times an epoch; repeatable.",
+    ),
 ]
 Minutes = Annotated[
     float | None, Option(help="The run's total training time. Raise it to extend the run.")
@@ -62,6 +75,9 @@ Without = Annotated[
         help="Drop what shares a sentence with this corpus or text file, whatever the case and "
         "punctuation. Repeat the option for each file.",
     ),
+]
+Glossary = Annotated[
+    str | None, Option(help="Terms and their translations: TBX, or any format of a corpus.")
 ]
 Threads = Annotated[int | None, Option(min=1, help="The default is one for each core.")]
 Beam = Annotated[int | None, Option(help="The beam size, in place of the model's own.")]
@@ -90,3 +106,15 @@ def parse_assignments(assignments: list[str] | None) -> dict[str, str]:
             raise UserError(f"--set takes KEY=VALUE, not {assignment!r}")
         settings[key.strip()] = value.strip()
     return settings
+
+
+def parse_weights(assignments: list[str] | None) -> dict[str, float]:
+    """`--weight`'s values by name."""
+    weights = {}
+    for assignment in assignments or ():
+        name, _, value = assignment.rpartition("=")
+        try:
+            weights[name] = float(value if name else "")
+        except ValueError:
+            raise UserError(f"--weight takes NAME=NUMBER, not {assignment!r}") from None
+    return weights

@@ -9,7 +9,7 @@ import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, Annotated, cast
+from typing import IO, Annotated, Any, cast
 
 import tqdm
 import typer
@@ -48,6 +48,7 @@ def translate(
     align: Annotated[
         bool, typer.Option("--align", help="Write JSON, with word alignments.")
     ] = False,
+    glossary: options.Glossary = None,
     as_json: options.Json = False,
     runtime: options.RuntimeChoice = Runtime.AUTO,
     timeout: options.Timeout = None,
@@ -57,8 +58,19 @@ def translate(
     if text and input_file:
         raise UserError("give texts or -i, not both")
     translator = Translator.load(model, runtime=runtime, timeout=timeout, ca_file=ca_file)
+    terms = None
+    if glossary:
+        from gnmt_tf.corpus.glossary import read_glossary
+
+        terms = read_glossary(glossary, translator.languages)
     run = functools.partial(
-        translator.translate, beam=beam, n_best=n_best, alpha=alpha, beta=beta, align=align
+        translator.translate,
+        beam=beam,
+        n_best=n_best,
+        alpha=alpha,
+        beta=beta,
+        align=align,
+        glossary=terms,
     )
     run([])  # refuses bad options before input comes
     batches = [list(map(os.fsencode, text))] if text else _read(input_file, output_file)
@@ -106,7 +118,12 @@ def _opened(path: Path | None) -> Iterator[IO[bytes]]:
 def _format(result: Translation, as_json: bool, n_best: int, align: bool) -> str:
     if not as_json and not align:
         return "\t".join(one.text for one in (result, *result.alternatives))
-    record = {"text": result.text, "score": result.score, "status": str(result.status)}
+    record: dict[str, Any] = {
+        "text": result.text,
+        "score": result.score,
+        "confidence": result.confidence,
+    }
+    record["status"] = str(result.status)
     if n_best > 1:
         record["alternatives"] = [{"text": a.text, "score": a.score} for a in result.alternatives]
     if align:

@@ -1,18 +1,28 @@
 """Drops the pairs that would harm training, and accounts for each."""
 
 import dataclasses
+import functools
 import hashlib
+import itertools
+import operator
+import re
 import unicodedata
 from collections import Counter
-from collections.abc import Container, Iterator
+from collections.abc import Collection, Iterator
+from typing import Any, NamedTuple
 
+import numpy as np
 import regex
+from more_itertools import chunked
 
 from gnmt_tf.corpus.reader import Corpus
+from gnmt_tf.corpus.source import Pair
 from gnmt_tf.errors import UserError
+from gnmt_tf.system import workers
 
 MAX_CHARACTERS = 2000
 MAX_RATIO = 3
+_CHUNK_ROWS = 5000
 # Lets "Go." stand beside "En route, alors !".
 _RATIO_SLACK = 10
 # About how many Latin letters one character of a denser script is worth, less one.
@@ -21,6 +31,7 @@ _EXTRA_WEIGHTS = (
     (regex.compile(r"[\p{Hangul}\p{Ethiopic}]"), 1.0),
     (regex.compile(r"[\p{Hiragana}\p{Katakana}]"), 0.5),
 )
+_DENSE = re.compile("[\u1100-\u1fff\u2e80-\U0010ffff]")
 _NOT_LETTERS = regex.compile(r"\W+")
 _BLANKS = regex.compile(r"[\s\p{Cc}\u200b\ufeff]+")
 
@@ -50,34 +61,96 @@ class Report:
         return "\n".join(lines)
 
 
-def usable_pairs(
-    corpus: Corpus, report: Report, without: Container[int] = ()
-) -> Iterator[tuple[str, str]]:
+class Chunk(NamedTuple):
+    """Pairs of one corpus."""
+
+    name: str
+    lines: list[bytes]
+    """Each a source, a tab, a target and a line feed."""
+    keys: np.ndarray
+    """The `loose_key` of each source."""
+
+
+def usable_pairs(corpus: Corpus, report: Report, without: Collection[int] = ()) -> Iterator[Pair]:
     """The pairs to train on, with single spaces. `report` fills as they are read.
 
     A pair is dropped if the `loose_key` of either side is in `without`.
     """
-    seen: set[int] = set()
-    for origin, row in corpus:
-        if origin.name not in report.sources:
+    for chunk in usable_chunks(corpus, report, without):
+        yield from map(pair_of, chunk.lines)
+
+
+def pair_of(line: bytes) -> Pair:
+    """From one of a `Chunk`'s lines."""
+    source, target = line[:-1].decode().split("\t")
+    return source, target
+
+
+def usable_chunks(corpus: Corpus, report: Report, without: Collection[int] = ()) -> Iterator[Chunk]:
+    """`usable_pairs`, cleaned on every core. Eight bytes of each pair stay in memory."""
+
+    def columns() -> Iterator[tuple[str, list[tuple[Any, ...]]]]:
+        for origin, found in itertools.groupby(corpus, operator.itemgetter(0)):
             direction = ", {} to {}".format(*origin.languages) if origin.languages else ""
-            report.sources[origin.name] = origin.description + direction
-        source, target = single_spaced(row.source), single_spaced(row.target)
-        fault = row.fault or pair_fault(source, target)
-        if not fault and without and any(loose_key(side) in without for side in (source, target)):
-            fault = "excluded"
-        if not fault and (key := fingerprint(f"{source}\t{target}")) not in seen:
-            seen.add(key)
-            report.kept += 1
-            yield source, target
-        else:
-            report.dropped[fault := fault or "duplicate"] += 1
-            report.first_dropped.setdefault(fault, f"{origin.name}, line {row.line}")
+            report.sources.setdefault(origin.name, origin.description + direction)
+            for rows in chunked(map(operator.itemgetter(1), found), _CHUNK_ROWS):
+                yield origin.name, list(zip(*rows, strict=True))
+
+    seen, excluded = _Seen(), np.fromiter(without, np.uint64)
+    check = functools.partial(_checked, loose_targets=bool(without))
+    for name, numbers, lines, faults, keys in workers.mapped(check, columns()):
+        faults[(faults == "") & np.isin(keys[:, 1:], excluded).any(axis=1)] = "excluded"
+        sound = np.flatnonzero(faults == "")
+        faults[sound[~seen.add(keys[sound, 0])]] = "duplicate"
+        for row in np.flatnonzero(faults != ""):
+            report.dropped[faults[row]] += 1
+            report.first_dropped.setdefault(faults[row], f"{name}, line {numbers[row]}")
+        report.kept += int((kept := faults == "").sum())
+        yield Chunk(name, list(itertools.compress(lines, kept)), keys[kept, 1])
 
 
-def fingerprint(text: str) -> int:
+def _checked(
+    chunk: tuple[str, list[tuple[Any, ...]]], loose_targets: bool
+) -> tuple[str, tuple[int, ...], list[bytes], np.ndarray, np.ndarray]:
+    """From a name and `Row`s as columns, to the name and each row's number, line and fault.
+
+    Last are its keys: its fingerprint, and the `loose_key` of its source and, if wanted, target.
+    """
+    (name, (numbers, *columns)), lines, faults, keys = chunk, [], [], []
+    for *sides, fault in zip(*columns, strict=True):
+        source, target = sides = list(map(single_spaced, sides))
+        try:
+            line = f"{source}\t{target}\n".encode()
+        except UnicodeEncodeError:
+            line, fault, sides = b"", "not UTF-8", ["", ""]
+        lines.append(line)
+        faults.append(fault or pair_fault(source, target) or "")
+        keys.append([fingerprint(line), *map(loose_key, sides[: 1 + loose_targets])])
+    return name, numbers, lines, np.array(faults, object), np.array(keys, np.uint64)
+
+
+class _Seen:
+    """A set of keys, as sorted runs that are merged when they are about equally long."""
+
+    def __init__(self) -> None:
+        self._runs: list[np.ndarray] = []
+
+    def add(self, keys: np.ndarray) -> np.ndarray:
+        """Add keys, and say which of them are met for the first time."""
+        distinct, firsts = np.unique(keys, return_index=True)
+        for run in self._runs:
+            new = run.take(np.searchsorted(run, distinct), mode="clip") != distinct
+            distinct, firsts = distinct[new], firsts[new]
+        while self._runs and len(self._runs[-1]) <= 2 * len(distinct):
+            distinct = np.sort(np.concatenate([self._runs.pop(), distinct]), kind="stable")
+        self._runs += [distinct] * bool(len(distinct))
+        return np.isin(np.arange(len(keys)), firsts)
+
+
+def fingerprint(text: str | bytes) -> int:
     """A 64-bit hash that is the same in every process."""
-    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest())
+    encoded = text if isinstance(text, bytes) else text.encode()
+    return int.from_bytes(hashlib.blake2b(encoded, digest_size=8).digest())
 
 
 def loose_key(text: str) -> int:
@@ -89,7 +162,7 @@ def single_spaced(text: str) -> str:
     """With one space for each run of blanks and control characters, and none at the ends."""
     if text.isprintable():
         return " ".join(text.split())
-    return _BLANKS.sub(" ", text.encode(errors="replace").decode()).strip()
+    return _BLANKS.sub(" ", text).strip()
 
 
 def pair_fault(source: str, target: str) -> str | None:
@@ -103,6 +176,6 @@ def pair_fault(source: str, target: str) -> str | None:
 
 
 def _weight(text: str) -> float:
-    if max(text) < "\u1100":
+    if text.isascii() or not _DENSE.search(text):
         return len(text)
     return len(text) + sum(extra * len(script.findall(text)) for script, extra in _EXTRA_WEIGHTS)

@@ -35,11 +35,13 @@ class File:
     path: PurePosixPath
     """Its name in lower case, without the suffix of any compression."""
     stream: io.BufferedIOBase
+    lenient: bool = False
+    """Whether `lines` lets a rare line through that is not UTF-8."""
 
     @functools.cached_property
     def lines(self) -> "peekable[str]":
         """The lines. Slicing looks ahead without using them up."""
-        return peekable(text_lines(self.stream, self.name))
+        return peekable(text_lines(self.stream, self.name, lenient=self.lenient))
 
 
 class Fetched(NamedTuple):

@@ -42,7 +42,7 @@ def read_json_lines(file: File, wanted: Languages | None) -> Source:
 def _records(file: File) -> Iterator[tuple[int, dict[str, Any]]]:
     """Each line's texts by key; nothing for a line past the limit."""
     for number, line in enumerate(file.lines, start=1):
-        if len(line.encode()) > MAX_ROW_BYTES:
+        if len(line.encode(errors="replace")) > MAX_ROW_BYTES:
             yield number, {}
         elif line.strip():
             try:

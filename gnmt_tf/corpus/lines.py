@@ -9,6 +9,7 @@ from gnmt_tf.errors import UserError
 from gnmt_tf.formats.limits import MAX_ROW_BYTES
 
 _READ_BYTES = 1 << 15
+_LINES_FOR_A_BAD_ONE = 100
 # Enough of an endless line to show that it is too long, with a BOM and a CR taken off.
 _KEPT_BYTES = MAX_ROW_BYTES + 8
 
@@ -39,14 +40,22 @@ def _require_utf8(start: bytes, name: str) -> None:
         raise UserError(f"{name} is {kind}, not UTF-8 text; save it as UTF-8")
 
 
-def text_lines(stream: io.BufferedIOBase, name: str) -> Iterator[str]:
-    """A corpus file's lines, as text. A line past the limit is cut to just past it."""
-    lines = itertools.chain.from_iterable(line_batches(stream, name))
-    for number, line in enumerate(lines, start=1):
+def text_lines(stream: io.BufferedIOBase, name: str, *, lenient: bool = False) -> Iterator[str]:
+    """A file's lines, as text. A line past the limit is cut to just past it.
+
+    If `lenient`, one line in a hundred may be other than UTF-8: its bad bytes become surrogates.
+    """
+    number = first = bad = 0
+    for number, line in enumerate(itertools.chain.from_iterable(line_batches(stream, name)), 1):
         try:
             text = line.decode(errors="ignore" if len(line) > MAX_ROW_BYTES else "strict")
+            sound = "\0" not in text
         except UnicodeDecodeError:
-            text = "\0"
-        if "\0" in text:
-            raise UserError(f"{name}, line {number}: not UTF-8 text; save the file as UTF-8")
+            text, sound = line.decode(errors="surrogateescape"), False
+        if not sound:
+            text, first, bad = text.replace("\0", "\udc80"), first or number, bad + 1
+            if not lenient or bad * _LINES_FOR_A_BAD_ONE > max(number, 10_000):
+                break
         yield text
+    if bad * _LINES_FOR_A_BAD_ONE > number * lenient:
+        raise UserError(f"{name}, line {first}: not UTF-8 text; save the file as UTF-8")

@@ -14,6 +14,7 @@ from gnmt_tf.corpus.files import Fetched, File
 from gnmt_tf.corpus.json_lines import read_json_lines
 from gnmt_tf.corpus.languages import Languages, choose, recognise
 from gnmt_tf.corpus.source import Row, Source
+from gnmt_tf.corpus.tbx import read_tbx
 from gnmt_tf.errors import UserError
 from gnmt_tf.formats.locations import Locations, listed
 
@@ -22,6 +23,7 @@ _FORMATS: dict[str, Callable[[File, Languages | None], Source]] = {
     **dict.fromkeys([".jsonl", ".ndjson", ".json"], read_json_lines),
     **dict.fromkeys([".xlf", ".xliff"], localisation.read_xliff),
     ".tmx": localisation.read_tmx,
+    ".tbx": read_tbx,
     ".po": localisation.read_po,
 }
 _NOTES = re.compile(r"_?(about|readme|licen[cs]e|copying|notice|info|manifest|metadata)\b.*")
@@ -34,7 +36,15 @@ class Corpus:
     Each location is a file or URL that holds pairs, or one of two line-aligned files in a row.
     """
 
-    def __init__(self, locations: Locations | Fetched, languages: Languages | None = None) -> None:
+    def __init__(
+        self,
+        locations: Locations | Fetched,
+        languages: Languages | None = None,
+        *,
+        lenient: bool = False,
+    ) -> None:
+        """If `lenient`, a rare row that is not UTF-8 comes with surrogates, and is no error."""
+        self._lenient = lenient
         self._locations = [locations] if isinstance(locations, Fetched) else listed(locations)
         self.languages = languages
         """As given or, once reading has begun, as the first file that names them says."""
@@ -52,6 +62,8 @@ class Corpus:
                     yield from ((source, row) for row in source.rows)
 
     def _open_next(self, waiting: list[File], stack: contextlib.ExitStack) -> Source:
+        for one in waiting:
+            one.lenient = self._lenient
         file = waiting.pop(0)
         if file.path.suffix == ".zip":
             return self._open_next(self._corpus_in(file, stack), stack)

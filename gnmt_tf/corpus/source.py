@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from gnmt_tf.corpus.languages import Languages
 
+Pair = tuple[str, str]
+
 
 class Row(NamedTuple):
     """One pair as the file has it."""

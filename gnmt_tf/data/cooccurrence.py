@@ -1,32 +1,36 @@
 """Learns the shortlist's tables from which pieces occur together."""
 
+from collections.abc import Iterable, Sequence
+
 import numpy as np
 import scipy.sparse
-from more_itertools import interleave_longest, sliced
+from more_itertools import interleave_longest
 
-from gnmt_tf.data.dataset import Dataset
+from gnmt_tf.data.batches import Sentences
 from gnmt_tf.vocab.lexical_table import ALWAYS_SHORTLISTED, LexicalTable
-from gnmt_tf.vocab.vocabulary import PAD
+from gnmt_tf.vocab.vocabulary import EOS, PAD
 
 _CANDIDATES = 96
 _SMOOTHING = 3
 """Added to a source piece's count, so that one meeting is not taken for a certainty."""
-_SAMPLE_PAIRS = 300_000
-_CHUNK_PAIRS = 20_000
 
 
 def learn_lexical_table(
-    dataset: Dataset, size: int, base: LexicalTable | None = None
+    chunks: Iterable[Sequence[Sentences]],
+    size: int,
+    unprompted: np.ndarray,
+    base: LexicalTable | None = None,
 ) -> LexicalTable:
     """The target pieces by frequency, and those that each source piece makes most likelier.
 
-    What a `base` lists from an earlier corpus stays in the running.
+    `chunks` are of sources and targets. `unprompted` ids are listed for every source. What a `base`
+    lists from an earlier corpus stays in the running.
     """
-    pairs = np.arange(len(dataset))[:: -(-len(dataset) // _SAMPLE_PAIRS)]
     together = scipy.sparse.csr_array((size, size), dtype=np.float32)
-    seen, counts = np.zeros(size), np.zeros(size)
-    for chunk in sliced(pairs, _CHUNK_PAIRS):
-        sources, targets = (_holds(ids, size) for ids in dataset.batch(chunk))
+    seen, counts, pairs = np.zeros(size), np.zeros(size), 0
+    for chunk in chunks:
+        sources, targets = (_holds(side, size) for side in chunk)
+        pairs += len(chunk[0].lengths)
         together += sources.T @ targets
         seen += sources.sum(axis=0)
         counts += targets.sum(axis=0)
@@ -34,7 +38,8 @@ def learn_lexical_table(
     if base:
         in_turns = interleave_longest(base.common[ALWAYS_SHORTLISTED:], common)
         common = np.array(list(dict.fromkeys([*base.common[:ALWAYS_SHORTLISTED], *in_turns])), int)
-    chance = counts / len(pairs)
+    common = np.array(list(dict.fromkeys([*unprompted, *common])), int)
+    chance = counts / pairs
     chance[common[:ALWAYS_SHORTLISTED]] = 1
     table = np.full((size, _CANDIDATES), PAD, np.uint16)
     weights = np.zeros(table.shape, np.uint8)
@@ -42,7 +47,7 @@ def learn_lexical_table(
         row = slice(*together.indptr[piece : piece + 2])
         ids = together.indices[row]
         gains = together.data[row] / (seen[piece] + _SMOOTHING) - chance[ids]
-        if base:
+        if base and piece < len(base.table):
             ids, gains = _joined(ids, gains, base.table[piece], (base.weights[piece] / 254) ** 2)
         best = np.argsort(-gains, kind="stable")[: min(_CANDIDATES, np.count_nonzero(gains > 0))]
         table[piece, : len(best)] = ids[best]
@@ -58,8 +63,9 @@ def _joined(*lists: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return ids, gains[order][first]
 
 
-def _holds(ids: np.ndarray, size: int) -> scipy.sparse.csr_array:
+def _holds(sentences: Sentences, size: int) -> scipy.sparse.csr_array:
     """1 where a sentence holds a piece."""
-    rows, columns = np.nonzero(ids)
-    counted = (np.ones(len(rows), np.float32), (rows, ids[rows, columns]))
-    return scipy.sparse.csr_array(counted, (len(ids), size)).minimum(1)
+    numbers = np.arange(len(sentences.lengths))
+    rows = np.append(np.repeat(numbers, sentences.lengths), numbers)
+    counted = np.ones(len(rows), np.float32), (rows, np.append(sentences.ids, [EOS] * len(numbers)))
+    return scipy.sparse.csr_array(counted, (len(numbers), size)).minimum(1)

@@ -1,8 +1,8 @@
 """Spells some common words in smaller pieces, as rare words are spelled (Provilkov et al. 2020)."""
 
 import numpy as np
-import tensorflow as tf
 
+from gnmt_tf.data.batches import Sentences
 from gnmt_tf.vocab.vocabulary import Vocabulary
 
 _SHORTEST = 4
@@ -10,9 +10,9 @@ _SHORTEST = 4
 
 
 class PieceDropout:
-    """BPE-dropout on ids: cuts a share of the sentences' pieces in two, keeping their text."""
+    """BPE-dropout on ids: in half of the sentences, cuts a share of the pieces in two."""
 
-    def __init__(self, vocabulary: Vocabulary, rate: float, seed: int) -> None:
+    def __init__(self, vocabulary: Vocabulary, rate: float) -> None:
         ids = {text: index for index, text in enumerate(vocabulary.texts)}
         cuts = [
             [
@@ -25,13 +25,13 @@ class PieceDropout:
         self._counts = np.array(list(map(len, cuts)))
         self._firsts = np.cumsum(self._counts) - self._counts
         self._halves = np.array([cut for own in cuts for cut in own], np.int32).reshape(-1, 2)
-        self._rate, self._random = rate, np.random.default_rng(seed)
+        self._rate = rate
 
-    def __call__(self, sentences: tf.RaggedTensor) -> tf.RaggedTensor:
-        ids = sentences.values.numpy()
-        cut = (self._counts[ids] > 0) & (self._random.random(len(ids)) < self._rate)
-        chosen = self._firsts[ids[cut]] + self._random.integers(self._counts[ids[cut]])
+    def __call__(self, sentences: Sentences, random: np.random.Generator) -> Sentences:
+        ids, lengths = sentences
+        rates = np.repeat(self._rate * random.integers(2, size=len(lengths)), lengths)
+        cut = (self._counts[ids] > 0) & (random.random(len(ids)) < rates)
+        chosen = self._firsts[ids[cut]] + random.integers(self._counts[ids[cut]])
         spelled, starts = np.repeat(ids, 1 + cut), np.append(0, np.cumsum(1 + cut))
         spelled[np.repeat(cut, 1 + cut)] = self._halves[chosen].ravel()
-        splits = tf.cast(starts[sentences.row_splits], sentences.row_splits.dtype)
-        return tf.RaggedTensor.from_row_splits(spelled, splits)
+        return Sentences(spelled, np.diff(starts[np.cumsum(lengths)], prepend=0))

@@ -22,7 +22,7 @@ def publish(model: TrainedModel, parent: Path, *, fixed_point: bool = False) -> 
     path = parent / str(number)
     log.info("exporting to %s", path)
     with atomic.publish(path) as staged, process.silenced():
-        folder, graph = ModelFolder(staged), TranslationGraph(model.assets, model.glossary)
+        folder, graph = ModelFolder(staged), TranslationGraph.of(model)
         folder.extras.mkdir(parents=True)
         folder.tflite_file.write_bytes(convert(model, graph, staged))
         native.release_memory()

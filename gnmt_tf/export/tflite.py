@@ -80,6 +80,7 @@ class LiteModule(tf.Module):
             "length": tf.reshape(size, [1]),
             "consumed": tf.reshape(consumed, [1]),
             "score": tf.reshape(tf.where(invalid, 0.0, result.scores[0]), [1]),
+            "confidence": tf.reshape(tf.where(too_long, 0.0, result.confidence[:1]), [1]),
             "status": tf.reshape(tf.where(too_long, int(Status.TOO_LONG), status), [1]),
         }
 
@@ -92,6 +93,7 @@ class LiteModule(tf.Module):
             "lengths": batch.translations.lengths[:, 0],
             "score": batch.scores[:, 0],
             "status": batch.status,
+            "confidence": batch.confidence,
         }
 
     @tf.function(input_signature=[*_BATCH, *request_specs()], autograph=False)
@@ -107,6 +109,7 @@ class LiteModule(tf.Module):
             "scores": batch.scores,
             "count": batch.found,
             "status": batch.status,
+            "confidence": batch.confidence,
             "alignment": batch.links,
         }
 

@@ -37,20 +37,25 @@ def publish(path: Path) -> Iterator[Path]:
     """
     with (
         writing(path),
-        _made(path.parent),
+        made(path.parent),
         tempfile.TemporaryDirectory(prefix=STAGING_PREFIX, dir=path.parent) as scratch,
     ):
         staged = Path(scratch) / path.name
         yield staged
         for written in filter(Path.is_file, [staged, *staged.rglob("*")]):
-            # Windows flushes only what is open for writing.
-            with written.open("rb+" if os.name == "nt" else "rb") as file:
-                os.fsync(file.fileno())
+            flush(written)
         staged.replace(path)
 
 
+def flush(path: Path) -> None:
+    """Wait until a file is on the disk."""
+    # Windows flushes only what is open for writing.
+    with path.open("rb+" if os.name == "nt" else "rb") as file:
+        os.fsync(file.fileno())
+
+
 @contextmanager
-def _made(folder: Path) -> Iterator[None]:
+def made(folder: Path) -> Iterator[None]:
     """The folders that this has to make are removed again if the block raises."""
     missing = [one for one in (folder, *folder.parents) if not one.exists()]
     folder.mkdir(parents=True, exist_ok=True)

@@ -20,12 +20,17 @@ class Checkpoint(NamedTuple):
     notes: dict[str, Any]
 
 
-def save(path: Path, variables: Mapping[str, Any], notes: Mapping[str, Any]) -> None:
-    """Write the variables' values and JSON notes."""
+def save(
+    path: Path, variables: Mapping[str, Any], notes: Mapping[str, Any], previous: Path | None = None
+) -> None:
+    """Write the variables' values and JSON notes. The file that was there becomes `previous`."""
     arrays = {name: variable.numpy() for name, variable in variables.items()}
     arrays[_NOTES] = np.array(json.dumps(notes))
     with atomic.publish(path) as staged:
         np.savez(staged, **arrays)
+        if previous and path.exists():
+            atomic.flush(staged)
+            path.replace(previous)
 
 
 def load(path: Path) -> Checkpoint:

@@ -32,11 +32,11 @@ class SearchView(NamedTuple):
     outputs: tuple[str, ...]
 
 
-_BEST = ("translation", "score", "status", "alignment")
+_BEST = ("translation", "score", "confidence", "status", "alignment")
 _LISTS = ("translations", "scores", "count")
 SEARCH_VIEWS = {
     "search": SearchView(tuple(SEARCH_DEFAULTS), {}, (*_BEST, *_LISTS)),
-    "n_best": SearchView(("beam", "n_best"), SEARCH_DEFAULTS, (*_LISTS, "status")),
+    "n_best": SearchView(("beam", "n_best"), SEARCH_DEFAULTS, (*_LISTS, "confidence", "status")),
     "align": SearchView((), SEARCH_DEFAULTS | {"align": True}, _BEST),
 }
 

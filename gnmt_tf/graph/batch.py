@@ -25,6 +25,7 @@ class Batch(NamedTuple):
     """[rows, n]"""
     found: tf.Tensor
     status: tf.Tensor
+    confidence: tf.Tensor
     links: tf.Tensor | None
     """As in `Translated`."""
 
@@ -72,5 +73,6 @@ def translate_batch(
         tf.where(hidden, 0.0, result.scores[:-1]),
         found,
         status,
+        tf.where(refused, 0.0, result.confidence[:-1]),
         links,
     )

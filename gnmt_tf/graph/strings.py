@@ -19,6 +19,7 @@ class StringGraph:
         batch = translate_batch(self._graph, *flat_bytes(text), self._tokenize, search)
         texts, scores = _substrings(batch.pool, batch.translations), batch.scores
         best = {"translation": texts[:, 0], "score": scores[:, 0], "status": batch.status}
+        best["confidence"] = batch.confidence
         if batch.links is None:
             return best
 

@@ -1,24 +1,28 @@
 """Bytes in, translated bytes out: the one graph that every runtime wraps."""
 
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import tensorflow as tf
 
+from gnmt_tf.corpus.languages import Languages
 from gnmt_tf.formats.limits import Status
+from gnmt_tf.graph.confidence import confidence
+from gnmt_tf.models.trained import TrainedModel
 from gnmt_tf.ops.arrays import Slices, splice
 from gnmt_tf.ops.shapes import shape_of
 from gnmt_tf.search.beam import ALIVE, Hypotheses
 from gnmt_tf.search.custom import CustomSearch
+from gnmt_tf.search.penalties import length_penalty
 from gnmt_tf.text.alignment import Aligner, Words
 from gnmt_tf.text.assets import TextAssets
+from gnmt_tf.text.conventions import Conventions
 from gnmt_tf.text.lexer import Lexer
 from gnmt_tf.text.parts import Parts, SentenceCutter
-from gnmt_tf.text.plain import PlainPreprocessor
 from gnmt_tf.text.postprocessor import Drafts, Postprocessor
 from gnmt_tf.text.preprocessor import Preprocessed, Preprocessor
 from gnmt_tf.vocab.segmenter import Match, Segmenter, Segments
-from gnmt_tf.vocab.vocabulary import EOS, POINTER
+from gnmt_tf.vocab.vocabulary import EOS, PAD, POINTER
 
 Search = Callable[[tf.Tensor], Hypotheses] | CustomSearch
 
@@ -34,6 +38,8 @@ class Translated(NamedTuple):
     """[rows]: how many alternatives there are. The others repeat the first."""
     status: tf.Tensor
     """[rows]: `OK`, `CUT_SHORT` or `INVALID_UTF8`."""
+    confidence: tf.Tensor
+    """[rows]: of the first alternative."""
     links: tf.Tensor | None = None
     """From a `CustomSearch`: the first alternatives' alignments, as `Words.links` gives them."""
 
@@ -57,22 +63,34 @@ class _Written(NamedTuple):
     scores: tf.Tensor
     """[parts, n]"""
     found: tf.Tensor
-    cut_short: tf.Tensor
+    tallies: tf.Tensor
+    """[parts, 3], of the best: 1 if it was cut short, its log-probability, and its length."""
 
 
 class TranslationGraph:
     """The text rules around a search."""
 
-    def __init__(self, assets: TextAssets, glossary: Mapping[str, str]) -> None:
-        profile = assets.profile
-        self.assets, self.lexer = assets, Lexer(profile, glossary)
-        self.spaced_target = profile.spaced_target
-        self._reader = reader = Preprocessor(self.lexer)
-        self._read = reader if glossary else PlainPreprocessor(reader, self.lexer.characters)
+    def __init__(
+        self,
+        assets: TextAssets,
+        glossary: Mapping[str, str],
+        languages: Languages | None = None,
+        alpha: float = 0.0,
+    ) -> None:
+        """`alpha` is the length normalisation in the scores of the search that it will be given."""
+        profile, conventions = assets.profile, Conventions.of(languages)
+        self.assets, self.lexer = assets, Lexer(profile, conventions, glossary)
+        self.spaced_target, self._alpha = profile.spaced_target, alpha
+        self.read = Preprocessor(self.lexer, profile, conventions)
         self._align = Aligner(assets)
         self._segment = Segmenter(assets.source)
         self._cut = SentenceCutter(assets.source, profile.longest)
         self._write = Postprocessor(assets.vocabulary)
+
+    @classmethod
+    def of(cls, model: TrainedModel) -> Self:
+        """The rules for a model's own languages and glossary."""
+        return cls(model.assets, model.glossary, model.languages, model.settings.search.alpha)
 
     def __call__(
         self,
@@ -83,7 +101,7 @@ class TranslationGraph:
     ) -> Translated:
         """Translate bytes, int32 [length], each row ending with `ROW_END`."""
         custom = search if isinstance(search, CustomSearch) else None
-        reading = self._reader(text, locate=True) if custom else self._read(text)
+        reading = self.read(text, locate=bool(custom))
         segments = self._segment(reading.clean, tokenize)
         parts, copies = self._cut(segments.ids), None
         words = self._align.words(reading, segments) if custom else None
@@ -111,7 +129,7 @@ class TranslationGraph:
 
         # The spare part comes first, with an empty translation.
         zero = tf.constant([0])
-        start = _Written(zero, tf.zeros([1, n], tf.int32), tf.zeros([1, n]), zero, zero)
+        start = _Written(zero, tf.zeros([1, n], tf.int32), tf.zeros([1, n]), zero, tf.zeros([1, 3]))
         growing = tf.nest.map_structure(lambda x: tf.TensorShape([None, *x.shape[1:]]), start)
         _, done = tf.while_loop(
             lambda first, _: first < total,
@@ -132,10 +150,13 @@ class TranslationGraph:
         if isinstance(search, CustomSearch):
             rows = tf.gather(reading.rows, tf.gather(parts.sentences, chosen))
             (ids, scores), attention = search(source, rows)
+            alpha = search.alphas(rows)
         else:
-            ids, scores = search(source)
+            (ids, scores), alpha = search(source), self._alpha
         batch, n, steps = shape_of(ids)
         cut_short = ~tf.reduce_any(tf.equal(ids[:, 0], EOS), axis=1)
+        length = tf.reduce_sum(tf.cast(ids[:, 0] > PAD, tf.float32), axis=1)
+        log_probability = scores[:, 0] * length_penalty(length, alpha)
         found = scores > ALIVE
         ranks = tf.where(found, tf.range(n), 0)
         ids, scores = (tf.gather(x, ranks, batch_dims=1) for x in (ids, scores))
@@ -146,7 +167,7 @@ class TranslationGraph:
             ids=tf.reshape(ids, [batch * n, steps]),
             source=tf.gather(source, owners),
             first_spans=tf.gather(parts.first_spans, drafted),
-            all_caps=tf.gather(reading.all_caps, tf.gather(parts.sentences, drafted)),
+            styles=tf.gather(reading.styles, tf.gather(parts.sentences, drafted)),
             spaced=tf.gather(spaced, drafted),
         )
         if copies:
@@ -166,7 +187,7 @@ class TranslationGraph:
             tf.reshape(lengths, [batch, n]),
             scores,
             tf.reduce_sum(tf.cast(found, tf.int32), axis=1),
-            tf.cast(cut_short, tf.int32),
+            tf.stack([tf.cast(cut_short, tf.float32), log_probability, length], axis=1),
         )
 
 
@@ -175,29 +196,32 @@ def _assemble(
 ) -> Translated:
     """Interleave gaps and translations. `places` says where in `done` each part is."""
     offsets = tf.cumsum(tf.reshape(done.lengths, [-1]), exclusive=True)
-    offsets = tf.reshape(offsets, tf.shape(done.lengths)) + tf.size(reading.verbatim) + 1
+    offsets = tf.reshape(offsets, tf.shape(done.lengths)) + tf.size(reading.pool) + 1
 
     def behind(gap: tf.Tensor, translation: tf.Tensor) -> tf.Tensor:
         by_rank = tf.transpose(tf.gather(translation, places))
         return tf.stack([tf.zeros_like(by_rank) + gap, by_rank], axis=2)
 
     slices = Slices(behind(gaps.starts, offsets), behind(gaps.lengths, done.lengths))
-    text = splice(tf.concat([reading.verbatim, done.text], axis=0), slices)
+    text = splice(tf.concat([reading.pool, done.text], axis=0), slices)
 
     rows, size = tf.gather(reading.rows, parts.sentences), tf.size(reading.invalid)
-    scores, found, cut_short = (tf.gather(x, places) for x in done[2:])
-    cut_short = tf.math.unsorted_segment_sum(cut_short, rows, size) > 0
-    status = tf.where(cut_short, int(Status.CUT_SHORT), int(Status.OK))
+    scores, found, tallies = (tf.gather(x, places) for x in done[2:])
+    tallies = tf.math.unsorted_segment_sum(tallies, rows, size)
+    cut_short, log_probability, pieces = tf.unstack(tallies, 3, axis=1)
+    trust = confidence(log_probability, pieces, reading.familiarity)
+    status = tf.where(cut_short > 0, int(Status.CUT_SHORT), int(Status.OK))
     return Translated(
         text,
         tf.math.unsorted_segment_sum(scores, rows, size),
         tf.maximum(tf.math.unsorted_segment_max(found, rows, size), 1),
         tf.where(reading.invalid, int(Status.INVALID_UTF8), status),
+        tf.where(reading.invalid | (cut_short > 0), 0.0, trust),
     )
 
 
 def _with_copies(reading: Preprocessed, segments: Segments) -> tuple[Preprocessed, Slices]:
-    """Add each piece's text, behind a space, to `verbatim`, for unknown words to copy."""
+    """Add each piece's text, behind a space, to `pool`, for unknown words to copy."""
     clean, starts = reading.clean, tf.cumsum(segments.sizes, exclusive=True)
     spaced = tf.cast(tf.equal(tf.gather(clean, starts), ord(" ")), tf.int32)
     ones, sizes = tf.ones_like(starts), segments.sizes - spaced
@@ -205,5 +229,5 @@ def _with_copies(reading: Preprocessed, segments: Segments) -> tuple[Preprocesse
         tf.stack([ones * tf.size(clean), starts + spaced], 1), tf.stack([ones, sizes], 1)
     )
     copies = splice(tf.concat([clean, [ord(" ")]], axis=0), parts)
-    places = Slices(tf.size(reading.verbatim) + tf.cumsum(sizes + 1, exclusive=True), sizes + 1)
-    return reading._replace(verbatim=tf.concat([reading.verbatim, copies], axis=0)), places
+    places = Slices(tf.size(reading.pool) + tf.cumsum(sizes + 1, exclusive=True), sizes + 1)
+    return reading._replace(pool=tf.concat([reading.pool, copies], axis=0)), places

@@ -45,7 +45,7 @@ class TrainedModel:
     ) -> Self:
         """Rebuild from the result of `metadata` and the weights by name."""
         assets.require(metadata["vocabulary"])
-        settings = Settings().override(metadata["settings"])
+        settings = Settings.from_stored(metadata["settings"])
         shapes = [Settings().override(member).model for member in metadata.get("members", ())]
         with placed(device):
             members = [build(shape, *assets.sizes) for shape in shapes or [settings.model]]
@@ -98,5 +98,6 @@ class TrainedModel:
             "training": dict(self.training),
             "settings": self.settings.flat(),
             "glossary": dict(self.glossary),
+            "plurals": self.assets.profile.plurals,
             **({"members": shapes} if len(shapes) > 1 else {}),
         }

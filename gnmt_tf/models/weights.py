@@ -1,6 +1,7 @@
 """A model's weights by name. The names are part of the checkpoint and model folder formats."""
 
-from collections.abc import Mapping
+import unicodedata
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import tensorflow as tf
@@ -25,6 +26,23 @@ def input_ranges(model: keras.Model) -> dict[str, tf.Variable]:
 def values_of(variables: Mapping[str, tf.Variable]) -> dict[str, np.ndarray]:
     """The variables' values by name, as `assign` takes them."""
     return {name: variable.numpy() for name, variable in variables.items()}
+
+
+def with_new_pieces(
+    values: Mapping[str, np.ndarray], variables: Mapping[str, tf.Variable], pieces: Sequence[str]
+) -> dict[str, np.ndarray]:
+    """`values` with rows for the last of `pieces`, wherever `variables` have more.
+
+    A new letter starts as the letter under its accent, or else as the mean of all pieces.
+    """
+    grown = dict(values)
+    for name, value in values.items():
+        if value.ndim and len(value) < variables[name].shape[0] == len(pieces):
+            ids = {piece: index for index, piece in enumerate(pieces[: len(value)])}
+            plain = (unicodedata.normalize("NFKD", piece)[0] for piece in pieces[len(value) :])
+            rows = [value[ids[x]] if x in ids else value.mean(axis=0) for x in plain]
+            grown[name] = np.concatenate([value, rows])
+    return grown
 
 
 def assign(variables: Mapping[str, tf.Variable], values: Mapping[str, np.ndarray]) -> None:

@@ -73,3 +73,23 @@ def following(x: tf.Tensor, last: Any) -> tf.Tensor:
 def among(labels: tf.Tensor, members: Iterable[int], size: int) -> tf.Tensor:
     """Whether each label, in range(size), is one of `members`."""
     return tf.gather(np.isin(np.arange(size), list(members)), labels)
+
+
+def latest(mask: tf.Tensor) -> tf.Tensor:
+    """For each position, the last one up to it where a flat mask is true, or 0 before the first."""
+    return tf.gather(tf.concat([[0], find(mask)], axis=0), count(mask))
+
+
+def earliest(mask: tf.Tensor) -> tf.Tensor:
+    """For each position, the first one from it where a flat mask is true, as its last must be."""
+    return tf.gather(find(mask), count(mask, exclusive=True))
+
+
+def ones(mask: tf.Tensor) -> tf.Tensor:
+    """1 where a mask is true, and else 0."""
+    return tf.cast(mask, tf.int32)
+
+
+def totals(values: tf.Tensor, groups: tf.Tensor) -> tf.Tensor:
+    """For each element, the sum over its group. `groups` rises from 0 or more."""
+    return tf.gather(tf.math.unsorted_segment_sum(values, groups, groups[-1] + 1), groups)

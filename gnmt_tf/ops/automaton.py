@@ -1,37 +1,26 @@
-"""Deterministic automata that label what they match, and their form as flat tables."""
+"""Deterministic automata that label what they match."""
 
 import dataclasses
 import functools
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from re import _constants as opcodes  # type: ignore[attr-defined]
+from re import _parser  # type: ignore[attr-defined]
 from typing import Any, NamedTuple, Self
 
-import greenery
 import numpy as np
 
 NO_LABEL = -(1 << 30)
+"""So low that it stays negative with any length added to it."""
 
 
 class Rule(NamedTuple):
-    """A regular expression and the label of its matches."""
+    """A regular expression without anchors, lookaround or references, and its matches' label."""
 
     label: int
     pattern: str
     shortest: bool = False
     """End at the first place where the pattern matches."""
-
-
-class Tables(NamedTuple):
-    """A double array. A state is an offset; its edge for a symbol is at `state + symbol`.
-
-    The edge exists if `check` holds that symbol there. State 0 and slot 0 lead nowhere.
-    """
-
-    start: int
-    check: np.ndarray
-    target: np.ndarray
-    label: np.ndarray
-    """The label of a match that ends with this edge, or `NO_LABEL`."""
 
 
 @dataclasses.dataclass
@@ -50,16 +39,17 @@ class Automaton:
         found = [tuple((index, 0) for index in range(len(parts)))]
         numbers = {found[0]: 0}
         for number, states in enumerate(found):
-            for symbol in range(len(symbols)):
-                moves = ((i, parts[i].edges[state].get(symbol)) for i, state in states)
-                after = tuple((i, state) for i, state in moves if state is not None)
-                if after and after not in numbers:
+            moves = defaultdict(list)
+            for index, state in states:
+                for symbol, target in parts[index].edges[state].items():
+                    moves[symbol].append((index, target))
+            for symbol in sorted(moves):
+                if (after := tuple(moves[symbol])) not in numbers:
                     labels = (parts[i].labels[state] for i, state in after)
                     label = next((label for label in labels if label != NO_LABEL), NO_LABEL)
                     numbers[after] = automaton.add_state({}, label)
                     found.append(after)
-                if after:
-                    automaton.edges[number][symbol] = numbers[after]
+                automaton.edges[number][symbol] = numbers[after]
         return automaton
 
     def add_state(self, edges: dict[int, int], label: int = NO_LABEL) -> int:
@@ -83,22 +73,30 @@ class Automaton:
 
     def minimized(self) -> "Automaton":
         """With states merged that no text can tell apart (Moore's algorithm)."""
-        blocks, count = self.labels, 0
+        matrix = self.matrix()
+        # A row of blocks is compared by its sum under random factors, which wraps round.
+        factors = np.random.default_rng(0).integers(1 << 62, size=matrix.shape[1] + 1)
+        blocks, count = np.array([*self.labels, NO_LABEL - 1]), 0
         while True:
-            numbers: dict[Any, int] = {}
-            keys = (
-                (block, *((symbol, blocks[after]) for symbol, after in edges.items()))
-                for block, edges in zip(blocks, self.edges, strict=True)
-            )
-            blocks = [numbers.setdefault(key, len(numbers)) for key in keys]
-            if len(numbers) == count:
+            sums = blocks[matrix] @ factors[1:] + blocks[:-1] * factors[0]
+            _, firsts, blocks = np.unique(sums, return_index=True, return_inverse=True)
+            if len(firsts) == count:
                 break
-            count = len(numbers)
-        states = {block: state for state, block in enumerate(blocks)}.values()
+            blocks, count = np.append(blocks, -1), len(firsts)
+        numbers = np.argsort(np.argsort(firsts))[blocks].tolist()
+        states = sorted(firsts)
         return Automaton(
-            [{symbol: blocks[x] for symbol, x in self.edges[state].items()} for state in states],
+            [{symbol: numbers[x] for symbol, x in self.edges[state].items()} for state in states],
             [self.labels[state] for state in states],
         )
+
+    def matrix(self, symbols: int = 0) -> np.ndarray:
+        """[states, symbols]: where each edge leads, or -1. It is at least `symbols` wide."""
+        width = max(symbols, 1 + max((max(edges) for edges in self.edges if edges), default=0))
+        matrix = np.full((len(self.edges), width), -1)
+        for row, edges in zip(matrix, self.edges, strict=True):
+            row[list(edges)] = list(edges.values())
+        return matrix
 
     def interrupt_on(self, symbol: int, label: int) -> None:
         """Make `symbol` end any match that could have gone on, with this label."""
@@ -106,54 +104,37 @@ class Automaton:
         for edges in filter(None, self.edges):
             edges[symbol] = interrupted
 
-    def pack(self, symbols: int) -> Tables:
-        """Lay the states' edges into each other's gaps, for an alphabet of this many symbols."""
-        offsets = [0] * len(self.edges)
-        taken_slots = taken_offsets = 1  # bit sets
-        for state in sorted(range(len(offsets)), key=lambda state: -len(self.edges[state])):
-            if not self.edges[state] and state:
-                continue
-            blocked = taken_offsets
-            for symbol in self.edges[state]:
-                blocked |= taken_slots >> symbol
-            offsets[state] = offset = (~blocked & (blocked + 1)).bit_length() - 1
-            taken_offsets |= 1 << offset
-            taken_slots |= sum(1 << symbol for symbol in self.edges[state]) << offset
-        columns = np.tile(np.array([[-1], [0], [NO_LABEL]], np.int32), max(offsets) + symbols)
-        for offset, edges in zip(offsets, self.edges, strict=True):
-            for symbol, after in edges.items():
-                columns[:, offset + symbol] = symbol, offsets[after], self.labels[after]
-        return Tables(offsets[0], *columns)
-
 
 @functools.lru_cache(maxsize=256)  # an export reads with the same rules more than once
 def _compile(rule: Rule, symbols: str) -> Automaton:
-    """By Glushkov's construction and subsets: greenery's own automata take 50 times as long."""
+    """By Glushkov's construction and subsets, from the tree that Python's own parser gives."""
     accepted: list[list[int]] = [[]]  # for each character class in the pattern, after the start
     follow: list[set[int]] = [set()]
 
-    def extend(ends: set[int], node: Any) -> set[int]:
+    def extend(ends: set[int], node: tuple[Any, Any]) -> set[int]:
         """Let `node` follow the classes `ends`, and return those that it may end with."""
-        if isinstance(node, greenery.Charclass):
+        kind, value = node
+        if kind is opcodes.SUBPATTERN:
+            return functools.reduce(extend, value[-1], ends)
+        if kind is opcodes.BRANCH:
+            return {end for branch in value[1] for end in functools.reduce(extend, branch, ends)}
+        if kind is not opcodes.MAX_REPEAT:
             for end in ends:
                 follow[end].add(len(follow))
-            accepted.append(_members(node, symbols))
+            accepted.append(_members(tuple(value) if kind is opcodes.IN else (node,), symbols))
             follow.append(set())
             return {len(follow) - 1}
-        if isinstance(node, greenery.Pattern):
-            branches = sorted(node.concs, key=str)  # a set's order differs between processes
-            return {end for x in branches for end in functools.reduce(extend, x.mults, ends)}
-        least, most = node.multiplier.min.v, node.multiplier.max.v
-        reached = set() if least else set(ends)
-        for count in range(1, (most or max(least, 1)) + 1):
+        least, most, body = value
+        endless, reached = most == opcodes.MAXREPEAT, set() if least else set(ends)
+        for count in range(1, (max(least, 1) if endless else most) + 1):
             before, first = ends, len(follow)
-            ends = extend(ends, node.multiplicand)
+            ends = functools.reduce(extend, body, ends)
             reached |= ends if count >= least else set()
-        for end in ends if most is None else ():
+        for end in ends if endless else ():
             follow[end] |= {x for x in follow[min(before)] if x >= first}
         return reached
 
-    finals = extend({0}, greenery.parse(rule.pattern))
+    finals = functools.reduce(extend, _parser.parse(rule.pattern), {0})
     automaton, found = Automaton([], []), {frozenset([0]): 0}
     waiting = list(found)
     for classes in waiting:
@@ -171,5 +152,9 @@ def _compile(rule: Rule, symbols: str) -> Automaton:
 
 
 @functools.cache
-def _members(characters: greenery.Charclass, symbols: str) -> list[int]:
-    return [symbol for symbol, char in enumerate(symbols) if characters.accepts(char)]
+def _members(items: tuple[tuple[Any, Any], ...], symbols: str) -> list[int]:
+    """The symbols in a character class, which lists characters and ranges."""
+    if any(kind not in (opcodes.LITERAL, opcodes.RANGE) for kind, _ in items):
+        raise ValueError(f"a rule cannot hold {items}")
+    ranges = [(value, value) if kind is opcodes.LITERAL else value for kind, value in items]
+    return [n for n, char in enumerate(symbols) if any(a <= ord(char) <= b for a, b in ranges)]

@@ -20,7 +20,7 @@ def summary(metadata: Mapping[str, Any], format_version: int = FORMAT_VERSION) -
             "tflite_output_bytes": limits.LITE_OUTPUT_BYTES,
             "beam": limits.MAX_BEAM,
         },
-        "search": dataclasses.asdict(Settings().override(metadata["settings"]).search),
+        "search": dataclasses.asdict(Settings.from_stored(metadata["settings"]).search),
         "training": metadata["training"],
         "networks": len(metadata.get("members", ())) or 1,
         "glossary_terms": len(metadata["glossary"]),

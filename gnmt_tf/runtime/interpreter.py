@@ -60,7 +60,7 @@ class LiteWorker:
         if view := SEARCH_VIEWS.get(signature):
             options = {name: [value] * len(texts) for name, value in view.fixed.items()} | inputs
             outputs = self._search(texts, options)
-            return {name: outputs[name] for name in view.outputs}
+            return {name: outputs[name] for name in view.outputs if name in outputs}
         if self._batches and (len(texts) > 1 or len(texts[0]) >= _BATCH_BYTES):
             return self.translate_batch(texts)
         return self.translate_each(texts)
@@ -69,12 +69,13 @@ class LiteWorker:
         """`serving_default`, by one call of `translate_batch`."""
         out = self._call("translate_batch", texts)
         written = _cut(out["translation"], out["lengths"])
-        return {"translation": written} | {name: out[name].tolist() for name in ("score", "status")}
+        return {"translation": written} | _figures(out, "score", "confidence", "status")
 
     def translate_each(self, texts: Sequence[bytes]) -> Columns:
         """`serving_default`, by calling `translate` on each text."""
         columns = map(list, zip(*map(self._translate, texts), strict=True))
-        return dict(zip(("translation", "score", "status"), columns, strict=True))
+        named = zip(("translation", "score", "confidence", "status"), columns, strict=True)
+        return {name: column for name, column in named if name in self._outputs}
 
     def _search(self, texts: Sequence[bytes], options: Columns) -> Columns:
         arrays: dict[str, Any] = {
@@ -89,11 +90,10 @@ class LiteWorker:
         return {
             "translation": written[::n],
             "score": out["scores"][:, 0].tolist(),
-            "status": out["status"].tolist(),
             "alignment": list(map(b" ".join, links)),
             "translations": [row + [b""] * room for row in chunked(written, n)],
             "scores": [row + [0.0] * room for row in out["scores"].tolist()],
-            "count": out["count"].tolist(),
+            **_figures(out, "count", "confidence", "status"),
         }
 
     def _call(self, signature: str, texts: Sequence[bytes], **options: Any) -> dict[str, Any]:
@@ -104,25 +104,34 @@ class LiteWorker:
             **options,
         )
 
-    def _translate(self, text: bytes) -> tuple[bytes, float, int]:
-        """Call `translate` until the text is consumed."""
+    def _translate(self, text: bytes) -> tuple[bytes, float, float, int]:
+        """Call `translate` until the text is consumed. Confidence is the mean over its bytes."""
         if len(text) > MAX_ROW_BYTES:
-            return b"", 0.0, int(Status.TOO_LONG)
-        interpreter, translation, score, status = self._interpreter, b"", 0.0, 0
+            return b"", 0.0, 0.0, int(Status.TOO_LONG)
+        interpreter, size = self._interpreter, len(text)
+        translation, score, confidence, status = b"", 0.0, float(not text), 0
         while text:
             window = text[: self._size]
             buffer = np.frombuffer(window.ljust(self._size), np.uint8)
             interpreter.set_tensor(self._inputs["text"], buffer)
             interpreter.set_tensor(self._inputs["length"], np.array([len(window)], np.int32))
             interpreter.invoke()
-            result = {name: interpreter.get_tensor(index) for name, index in self._outputs.items()}
-            status = max(status, result["status"].item())
+            outputs = {name: interpreter.get_tensor(index) for name, index in self._outputs.items()}
+            written = outputs.pop("translation")
+            result = {name: value.item() for name, value in outputs.items()}
+            status = max(status, result["status"])
             if status == Status.INVALID_UTF8:
-                return b"", 0.0, status
-            translation += result["translation"][: result["length"].item()].tobytes()
-            score += result["score"].item()
-            text = text[result["consumed"].item() :]
-        return translation, score, status
+                return b"", 0.0, 0.0, status
+            translation += written[: result["length"]].tobytes()
+            score += result["score"]
+            confidence += result.get("confidence", 0) * result["consumed"] / size
+            text = text[result["consumed"] :]
+        return translation, score, confidence, status
+
+
+def _figures(outputs: dict[str, np.ndarray], *names: str) -> Columns:
+    """Models of the formats before 5 give no confidence."""
+    return {name: outputs[name].tolist() for name in names if name in outputs}
 
 
 def _cut(written: np.ndarray, lengths: np.ndarray) -> list[bytes]:

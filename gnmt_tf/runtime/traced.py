@@ -38,7 +38,7 @@ class TracedEngine:
 def ensemble_engine(folders: Sequence[ModelFolder]) -> TracedEngine:
     """Several exported models, decoding together in float."""
     model = TrainedModel.ensemble([TrainedModel.load(folder) for folder in folders])
-    graph = TranslationGraph(model.assets, model.glossary)
+    graph = TranslationGraph.of(model)
     return TracedEngine(ServingModule(model, graph).functions())
 
 
@@ -46,7 +46,7 @@ def xla_engine(folder: ModelFolder) -> TracedEngine:
     """The best translation in fixed point, compiled by XLA for the default device."""
     model = TrainedModel.load(folder, device="")
     search = FixedPointSearch(FixedPointModule(model))
-    graph = StringGraph(TranslationGraph(model.assets, model.glossary))
+    graph = StringGraph(TranslationGraph.of(model))
     specs = [tf.TensorSpec([None], tf.string, "text")]
     translate = tf.function(lambda text: graph(text, search), specs, autograph=False)
     return TracedEngine({DEFAULT: translate})

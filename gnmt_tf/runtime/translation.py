@@ -1,6 +1,7 @@
 """What a translator returns, and how it is read from a signature's outputs."""
 
 import dataclasses
+import itertools
 import math
 import re
 from collections.abc import Sequence
@@ -32,6 +33,8 @@ class Translation:
     """With `n_best`, the runners-up, best first."""
     alignment: tuple[Link, ...] = ()
     """With `align`, in the translation's order."""
+    confidence: float | None = None
+    """From 0 to 1. None for an alternative, and from a model that was exported before 0.5."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -50,9 +53,10 @@ class PairScore:
 def translations(sources: Sequence[bytes], outputs: Columns) -> list[Translation]:
     """From the outputs of any signature that translates."""
     statuses = map(Status, outputs["status"])
+    confidences = outputs.get("confidence") or [None] * len(sources)
     if "translations" not in outputs:
-        texts = map(bytes.decode, outputs["translation"])
-        return list(map(Translation, texts, outputs["score"], statuses))
+        texts, empty = map(bytes.decode, outputs["translation"]), itertools.repeat(())
+        return list(map(Translation, texts, outputs["score"], statuses, empty, empty, confidences))
     results = []
     for row, status in enumerate(statuses):
         found = outputs["translations"][row][: outputs["count"][row]]
@@ -63,9 +67,8 @@ def translations(sources: Sequence[bytes], outputs: Columns) -> list[Translation
         best, *others = distinct.items()
         links = outputs["alignment"][row] if "alignment" in outputs else b""
         alignment = _links(links, sources[row], found[0]) if links else ()
-        results.append(
-            Translation(*best, status, tuple(Translation(*o) for o in others), alignment)
-        )
+        alternatives = tuple(Translation(*other) for other in others)
+        results.append(Translation(*best, status, alternatives, alignment, confidences[row]))
     return results
 
 

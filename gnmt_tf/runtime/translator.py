@@ -1,7 +1,8 @@
 """The Python interface to an exported model, here or on a server."""
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Self
+import dataclasses
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Self
 
 from gnmt_tf.errors import UserError
 from gnmt_tf.folder import ModelFolder, has_attention, languages_of
@@ -9,8 +10,11 @@ from gnmt_tf.formats.limits import MAX_BEAM, MAX_PENALTY, MAX_ROW_BYTES
 from gnmt_tf.formats.locations import Location, Locations, is_address, listed
 from gnmt_tf.formats.signatures import DEFAULT, SEARCH_DEFAULTS, SEARCH_VIEWS, Columns
 from gnmt_tf.runtime.local import LocalModel, Runtime
-from gnmt_tf.runtime.translation import PairScore, Translation, pair_scores, translations
+from gnmt_tf.runtime.translation import Link, PairScore, Translation, pair_scores, translations
 from gnmt_tf.system import native
+
+if TYPE_CHECKING:
+    from gnmt_tf.text.glossary import TermMarker
 
 TIMEOUT = 60.0
 """The default deadline of a call to a server, in seconds."""
@@ -32,6 +36,8 @@ class Translator:
         self._own = SEARCH_DEFAULTS | metadata["settings"]
         self.languages = languages_of(metadata)
         """None if the model does not know them, or is on a server."""
+        self._plurals = metadata.get("plurals")
+        self._last_glossary: tuple[dict[str, str], TermMarker] | None = None
 
     @classmethod
     def load(
@@ -90,12 +96,14 @@ class Translator:
         alpha: float | None = None,
         beta: float | None = None,
         align: bool = False,
+        glossary: Mapping[str, str] | None = None,
     ) -> list[Translation]:
         """Translate each text: a word, a sentence or many paragraphs.
 
         A text that cannot be translated gets a `status`; it never harms the others. `beam`,
         `alpha` and `beta` replace the model's own settings. `n_best` adds up to `n_best - 1`
-        alternatives, and `align` a word alignment.
+        alternatives, and `align` a word alignment. `glossary` gives terms their translations, ahead
+        of any that the model was exported with.
         """
         if isinstance(texts, str | bytes):
             raise TypeError("translate takes a list of texts: put a single text in [brackets]")
@@ -108,6 +116,11 @@ class Translator:
         if (beta or align) and not self.attends:
             raise UserError(f"{'beta' if beta else 'align'} needs a model with attention")
         rows = list(map(_encoded, texts))
+        if glossary:
+            return self._with_terms(rows, asked, self._marker(glossary))
+        return self._translated(rows, asked)
+
+    def _translated(self, rows: list[bytes], asked: Mapping[str, Any]) -> list[Translation]:
         if not rows:
             return []
         signature, inputs = DEFAULT, {"text": rows}
@@ -118,6 +131,29 @@ class Translator:
                 default = SEARCH_DEFAULTS[name]
                 inputs[name] = [type(default)(asked.get(name, default))] * len(rows)
         return translations(rows, self._run(signature, inputs))
+
+    def _marker(self, glossary: Mapping[str, str]) -> "TermMarker":
+        """The last one is kept, since a glossary is usually the same from call to call."""
+        from gnmt_tf.text.glossary import ENGLISH_PLURALS, TermMarker
+
+        if not ((last := self._last_glossary) and last[0] == glossary):
+            plurals = ENGLISH_PLURALS if self._plurals is None else self._plurals
+            self._last_glossary = last = dict(glossary), TermMarker(glossary, plurals)
+        return last[1]
+
+    def _with_terms(
+        self, rows: list[bytes], asked: Mapping[str, Any], mark: "TermMarker"
+    ) -> list[Translation]:
+        marked = [mark(row.decode(errors="surrogateescape")) for row in rows]
+        rows = [_encoded(one.text.encode(errors="surrogateescape")) for one in marked]
+        results = self._translated(rows, asked)
+        if results and results[0].confidence is None:
+            raise UserError("a glossary needs a model of format 5: export this one again")
+        for row, (result, source) in enumerate(zip(results, marked, strict=True)):
+            if result.alignment:
+                links = (Link(source.original(x.source), x.target) for x in result.alignment)
+                results[row] = dataclasses.replace(result, alignment=tuple(links))
+        return results
 
     def score(self, pairs: Iterable[tuple[str | bytes, str | bytes]]) -> list[PairScore]:
         """Score each (source, translation). A side is a sentence or a phrase."""

@@ -66,6 +66,10 @@ class CustomSearch:
         _, attention = tf.while_loop(lambda wanted, _: wanted, attend, start)
         return found, attention
 
+    def alphas(self, rows: tf.Tensor) -> tf.Tensor:
+        """The strength of length normalisation in these rows' scores."""
+        return tf.gather(self._options.alpha[:, 0], rows)
+
     def _listed(self, source: tf.Tensor, options: Options, wanted: tf.Tensor) -> Hypotheses:
         """A threshold leaves little to list, so alternatives come from a second turn without it."""
 

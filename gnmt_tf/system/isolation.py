@@ -1,14 +1,12 @@
 """Runs a call in a process of its own.
 
 Fast training needs TensorFlow's threads and glibc's allocator set for the whole process, for good.
-`multiprocessing` would import the caller's script again, or fork its threads.
 """
 
 import logging
 import logging.handlers
 import os
 import signal
-import subprocess
 import sys
 import traceback
 import types
@@ -18,6 +16,7 @@ from multiprocessing.connection import Connection
 
 from gnmt_tf.errors import UserError
 from gnmt_tf.system import process
+from gnmt_tf.system.workers import start_module
 
 
 def isolated[T](call: Callable[[], T]) -> T:
@@ -27,10 +26,8 @@ def isolated[T](call: Callable[[], T]) -> T:
     """
     ours, theirs = Pipe()
     os.set_inheritable(theirs.fileno(), True)
-    command = [sys.executable, "-P", "-m", __name__, str(theirs.fileno())]
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     # Descriptors stay open, since a corpus may be one of them.
-    with ours, subprocess.Popen(command, env=environment, close_fds=False) as child:
+    with ours, start_module(__name__, str(theirs.fileno()), close_fds=False) as child:
         theirs.close()
         try:
             ours.send(call)

@@ -1,7 +1,7 @@
 """Word alignment: each word of a translation is linked to the source word with most attention.
 
 A word is a run of letters, a protected span, or any other single piece. On its way through the
-writer, each byte carries its source word's number as a multiple of `_LABEL`.
+writer, each byte carries its source word's number as a multiple of `LABEL`.
 """
 
 from typing import NamedTuple
@@ -14,12 +14,12 @@ from gnmt_tf.ops.arrays import count, find, following, previous, repeat
 from gnmt_tf.text.assets import TextAssets
 from gnmt_tf.text.characters import ROW_END
 from gnmt_tf.text.parts import is_placeholder
+from gnmt_tf.text.postprocessor import LABEL
 from gnmt_tf.text.preprocessor import Preprocessed
 from gnmt_tf.vocab.scripts import SPACED_LETTER
 from gnmt_tf.vocab.segmenter import Segments
 from gnmt_tf.vocab.vocabulary import FIRST_BYTE, Vocabulary
 
-_LABEL = 2 * ROW_END
 # The replacement character stands for a piece that is part of a character.
 _JOINING = regex.compile(rf"(?V1)[{SPACED_LETTER}\d'\-\ufffd]")
 
@@ -38,8 +38,8 @@ class Words(NamedTuple):
 
         A link is a row, then where the two words start and end in it, in bytes: the source's first.
         """
-        text = labelled % _LABEL
-        labels = tf.where(text > ord(" "), labelled // _LABEL, 0)
+        text = labelled % LABEL
+        labels = tf.where(text > ord(" "), labelled // LABEL, 0)
         # A spare link at the end keeps the arrays from being empty.
         labels = tf.concat([labels[:-1], [1]], axis=0)
         firsts, lasts = (
@@ -121,6 +121,6 @@ class Aligner:
         chosen = tf.gather(words, tf.argmax(shares, axis=2, output_type=tf.int32), batch_dims=1)
         wanted = tf.reduce_max(attention, axis=[1, 2])[:, None] > 0
         return (
-            tf.where(tf.reduce_max(shares, axis=2) > 0, chosen * _LABEL, 0),
-            tf.where(wanted, words * _LABEL, 0),
+            tf.where(tf.reduce_max(shares, axis=2) > 0, chosen * LABEL, 0),
+            tf.where(wanted, words * LABEL, 0),
         )

@@ -43,20 +43,22 @@ class TextAssets:
         stored = read_versioned(path := folder / _VOCABULARY_FILE)
         lexical_table = LexicalTable.read(folder / _LEXICAL_TABLE_FILE)
         with reading(path):
-            listed = {"abbreviations": tuple(stored["profile"]["abbreviations"])}
             vocabulary, *source = (
                 Vocabulary(tuple(stored[key]), stored.get("segmenter", "wordpiece"))
                 for key in ("pieces", "source_pieces")
                 if key in stored
             )
             return cls(
-                vocabulary, TextProfile(**stored["profile"] | listed), lexical_table, *source
+                vocabulary,
+                TextProfile.from_stored(stored["profile"], [*source, vocabulary][0]),
+                lexical_table,
+                *source,
             )
 
     def write(self, folder: Path) -> None:
         """Add two files to `folder`."""
         content = {
-            "profile": dataclasses.asdict(self.profile),
+            "profile": self.profile.stored(),
             "segmenter": self.vocabulary.segmenter,
             "pieces": self.vocabulary.learned,
         }

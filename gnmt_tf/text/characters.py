@@ -2,14 +2,16 @@
 
 import enum
 import functools
+import html.entities
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import regex
 
 from gnmt_tf.ops.automaton import Automaton
-from gnmt_tf.text.typography import FOLDS, SPACES
+from gnmt_tf.text.glossary import TERM_MARKUP
+from gnmt_tf.text.typography import FOLDS, INVISIBLES, SPACES, reads_as_text
 from gnmt_tf.vocab.scripts import SPACED_LETTER
 
 ROW_END = 256
@@ -20,6 +22,8 @@ OPEN_END = 257
 _CODE_POINTS = 0x110000
 # Surrogates are never read from UTF-8, so they can name what is not a character.
 INVALID_CHAR, ROW_END_CHAR, OPEN_END_CHAR = "\ud800", "\ud801", "\ud802"
+TERM_TAGS = "\ud803\ud804\ud805"
+"""Each of the three tags of `<term>window<to>fenêtre</term>` reads as one character."""
 
 
 class Trait(enum.IntFlag):
@@ -42,8 +46,8 @@ class Trait(enum.IntFlag):
 
 _JOINERS = r"\u200d\ufe0e\ufe0f\u20e3\U000e0020-\U000e007f"
 _SETS = {
-    Trait.LETTER: rf"[[\p{{L}}\p{{M}}\xad]--[{_JOINERS}\u02bc]]",
-    Trait.SPACED: rf"[[{SPACED_LETTER}\xad]--[{_JOINERS}\u02bc]]",
+    Trait.LETTER: rf"[[\p{{L}}\p{{M}}]--[{_JOINERS}\u02bc]]",
+    Trait.SPACED: rf"[[{SPACED_LETTER}]--[{_JOINERS}\u02bc]]",
     Trait.LOWER: r"\p{Ll}",
     Trait.UPPER: r"\p{Lu}",
     Trait.DIGIT: r"\p{Nd}",
@@ -69,8 +73,9 @@ class Characters:
         known |= {char for char, fold in FOLDS.items() if known.issuperset(fold)}
         self._traits = _unicode_traits().copy()
         self._traits[[ord(char) for char in known]] |= Trait.KNOWN
-        own = known | set(named) | set(FOLDS) | set(map(chr, range(128)))
-        listed = [INVALID_CHAR, ROW_END_CHAR, OPEN_END_CHAR, *sorted(own)]
+        own = known | set(named) | set(FOLDS) | set(INVISIBLES) | set(map(chr, range(128)))
+        listed = [INVALID_CHAR, ROW_END_CHAR, OPEN_END_CHAR, *TERM_TAGS]
+        listed += sorted(own := own.difference(listed))
         keys = self._traits + len(listed)
         keys[[ord(char) for char in listed]] = range(len(listed))
         _, firsts, self._numbers = np.unique(keys, return_index=True, return_inverse=True)
@@ -87,7 +92,9 @@ class Characters:
         return Trait(int(self._traits[ord(char)]))
 
     def automaton(self) -> Automaton:
-        """Matches one well-formed character, or a known letter written with separate accents."""
+        """Matches one well-formed character, or another spelling of one: with separate accents,
+        as an entity, or escaped.
+        """
         automaton = Automaton()
         leaves = np.array([automaton.add_state({}, n) for n in range(len(self.examples))])
         shared: dict[tuple[tuple[int, int], ...], int] = {}
@@ -114,9 +121,32 @@ class Characters:
         for char in sorted(self._own):
             if len(decomposed := unicodedata.normalize("NFD", char)) > 1:
                 automaton.add_word(decomposed.encode(), self.number(char))
+        for entity, char in self._entities():
+            automaton.add_word(entity.encode(), self.number(char))
+        for tag, char in zip(TERM_MARKUP, TERM_TAGS, strict=True):
+            automaton.add_word(tag.encode(), self.number(char))
+        automaton.add_word(b"\\'", self.number("'"))
         automaton.add_word([ROW_END], self.number(ROW_END_CHAR))
         automaton.interrupt_on(OPEN_END, self.number(OPEN_END_CHAR))
         return automaton
+
+    def _entities(self) -> Iterator[tuple[str, str]]:
+        """HTML's spellings of what can be part of a word, and the characters that they mean."""
+        named = {name: chr(code) for name, code in html.entities.name2codepoint.items()}
+        named |= {"apos": "'", "ZeroWidthSpace": "\u200b"}
+        yield from ((f"&{name};", char) for name, char in named.items() if reads_as_text(char))
+        for char in filter(reads_as_text, sorted(self._own)):
+            if ord(char) < 0x3000 or char in INVISIBLES:  # a whole script would only fill the table
+                code = ord(char)
+                forms = f"{code}", f"{code:03}", f"x{code:x}", f"x{code:X}", f"x{code:04X}"
+                yield from ((f"&#{form};", char) for form in forms)
+
+
+def every_set_of_traits() -> list[Trait]:
+    """Those that some character has, whether a model knows it or not."""
+    return [
+        Trait(int(x)) | known for x in np.unique(_unicode_traits()) for known in (0, Trait.KNOWN)
+    ]
 
 
 @functools.cache

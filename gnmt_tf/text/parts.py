@@ -6,7 +6,8 @@ import numpy as np
 import regex
 import tensorflow as tf
 
-from gnmt_tf.ops.arrays import Slices, count, find, previous
+from gnmt_tf.ops.arrays import Slices, count, earliest, find, latest, ones, positions, previous
+from gnmt_tf.ops.scanner import chain
 from gnmt_tf.vocab import placeholders
 from gnmt_tf.vocab.vocabulary import EOS, FIRST_BYTE, PAD, Vocabulary
 
@@ -68,42 +69,33 @@ class SentenceCutter:
         marks = tf.equal(ids, _MARK_ID)
         # Running totals of what a part may hold only so much of.
         totals = count(tf.stack([~marks, is_placeholder(ids)]), exclusive=True)
-        limits = [[self._longest], [placeholders.SLOTS]]
-
-        def overfull(begins: tf.Tensor) -> tf.Tensor:
-            at = tf.gather(totals, find(begins), axis=1)
-            return tf.reduce_any(tf.pad(at, [[0, 0], [0, 1]])[:, 1:] - at > limits)
-
-        (begins,) = tf.while_loop(
-            overfull, lambda begins: [self._cut_once(ids, totals, begins)], [marks], [marks.shape]
-        )
-        places = find(begins)
+        at = tf.gather(totals, find(marks), axis=1)
+        sizes = tf.pad(at, [[0, 0], [0, 1]])[:, 1:] - at
+        overfull = tf.reduce_any(sizes > [[self._longest], [placeholders.SLOTS]])
+        places = find(tf.cond(overfull, lambda: self._cuts(ids, marks), lambda: marks))
         whole = tf.gather(marks, places)
         pieces, spans = tf.unstack(tf.gather(totals, places, axis=1), 2)
         lengths = tf.concat([pieces[1:], pieces[-1:]], axis=0) - pieces
-        return Parts(
-            ids, places + tf.cast(whole, tf.int32), lengths, whole, count(whole) - 1, spans
-        )
+        return Parts(ids, places + ones(whole), lengths, whole, count(whole) - 1, spans)
 
-    def _cut_once(self, ids: tf.Tensor, totals: tf.Tensor, begins: tf.Tensor) -> tf.Tensor:
-        """Add the best cut to every overfull part."""
-        places, owners = find(begins), count(begins) - 1
-        at = tf.gather(totals, places, axis=1)
-        pieces, spans = tf.unstack(totals - tf.gather(at, owners, axis=1), 2)
-        ahead = tf.gather(at, tf.minimum(owners + 1, tf.size(places) - 1), axis=1) - totals
-        pieces_left, spans_left = tf.unstack(ahead, 2)
-        overfull = (pieces + pieces_left > self._longest) | (
-            spans + spans_left > placeholders.SLOTS
-        )
-        allowed = (
-            overfull & (pieces > 0) & (pieces <= self._longest) & (spans <= placeholders.SLOTS)
-        )
+    def _cuts(self, ids: tf.Tensor, marks: tf.Tensor) -> tf.Tensor:
+        """Where parts begin. Each position names the best end for a part that began there."""
+        places, last = positions(ids), tf.size(ids) - 1
+        starts = tf.minimum(places + ones(marks), last)
+        ends, held = tf.gather(earliest(marks), starts), is_placeholder(ids)
+        spans = tf.concat([find(held), tf.fill([placeholders.SLOTS + 1], last)], axis=0)
+        room = tf.gather(spans, count(held, exclusive=True) + placeholders.SLOTS)
+        room = tf.minimum(room, starts + self._longest)
+        # A cut that leaves a scrap on either side is not worth making at a clause.
+        scrap = self._longest // 6
+        limit = tf.minimum(room, tf.maximum(ends - scrap, starts + 1))
 
+        # The words of a term, and its translation, stay with its placeholder.
+        annotated = tf.equal(ids, FIRST_BYTE + placeholders.TERM_END)
+        free = ~tf.gather(annotated, earliest(annotated | held | marks))
         word = tf.gather(self._starts_word, ids)
-        clause = tf.cast(previous(tf.gather(self._ends_clause, ids), 0) + word > 1, tf.int32)
-        # Cuts that leave a scrap on either side are worth no more than one between words.
-        balance = tf.minimum(tf.minimum(pieces, pieces_left), self._longest)
-        quality = 1 + word + 2 * clause * tf.cast(balance > self._longest // 6, tf.int32)
-        merit = tf.where(allowed, (quality * 512 + balance) * 512 + pieces, 0)
-        best = tf.gather(tf.math.unsorted_segment_max(merit, owners, tf.size(places)), owners)
-        return tf.ensure_shape(begins | (allowed & tf.equal(merit, best)), begins.shape)
+        clause = previous(tf.gather(self._ends_clause, ids), 0) + word > 1
+        at_clause, at_word = (tf.gather(latest(x & free), limit) for x in (clause, word > 0))
+        cuts = tf.where(at_word > starts, at_word, limit)
+        cuts = tf.where(at_clause > starts + scrap, at_clause, cuts)
+        return chain(tf.maximum(tf.where(ends <= room, ends, cuts) - places, 1)) > 0

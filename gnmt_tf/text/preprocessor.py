@@ -10,27 +10,42 @@ from gnmt_tf.ops.arrays import (
     count,
     find,
     following,
+    ones,
     pool_of,
     positions,
     previous,
     repeat,
     splice,
+    totals,
 )
 from gnmt_tf.text import sentences
 from gnmt_tf.text.characters import Trait
+from gnmt_tf.text.conventions import Conventions
 from gnmt_tf.text.lexer import Lexer, Tokens
-from gnmt_tf.text.rules import Token
+from gnmt_tf.text.profile import TextProfile, Usage
+from gnmt_tf.text.rendering import Rendered, Renderer
+from gnmt_tf.text.tokens import OPENING, PLACEHOLDER_KINDS, WORDS, Token
+from gnmt_tf.text.truecasing import Cases, truecase
 from gnmt_tf.text.typography import FOLDS
-from gnmt_tf.vocab.placeholders import SENTENCE_MARK, Kind, placeholder
+from gnmt_tf.vocab.placeholders import SENTENCE_MARK, TERM_END, TERM_MIDDLE, placeholder
 
-_SPAN_KINDS = {
-    Token.NUMBER: Kind.NUMBER,
-    Token.NAME: Kind.NAME,
-    Token.KEEP: Kind.NAME,
-    Token.MARK: Kind.MARK,
-    Token.EMOJI: Kind.MARK,
-}
 _AS_IS, _LOWER, _UPPER = range(3)
+_LONGEST_SHOWN = 80
+"""In bytes, of a term with its translation. The network sees a longer one as a name."""
+_QUOTES = {
+    Token.OPENING_QUOTE: Token.LONE_OPENING_QUOTE,
+    Token.CLOSING_QUOTE: Token.LONE_CLOSING_QUOTE,
+}
+
+
+class Spans(NamedTuple):
+    """What each placeholder stands for. Neighbouring tokens of one kind make one span."""
+
+    verbatim: Slices
+    localized: Slices
+    kinds: tf.Tensor
+    depths: tf.Tensor
+    """How many tags it opens or, if negative, closes."""
 
 
 class Preprocessed(NamedTuple):
@@ -38,113 +53,203 @@ class Preprocessed(NamedTuple):
 
     clean: tf.Tensor
     """The sentences' bytes. Each placeholder is the first of its kind."""
-    verbatim: tf.Tensor
+    pool: tf.Tensor
     """The bytes that gaps and spans are slices of."""
     gaps: Slices
     """What comes before each sentence; the spare one follows the last."""
-    all_caps: tf.Tensor
-    """For each sentence: it was in capitals."""
+    styles: tf.Tensor
+    """For each sentence: its `Style`."""
     rows: tf.Tensor
     """For each sentence: its row."""
-    spans: Slices
-    """What each placeholder stands for."""
-    continues: tf.Tensor
-    """For each span: it is a further group of digits of the number before it."""
+    spans: Spans
     invalid: tf.Tensor
     """For each row: it is not UTF-8."""
+    familiarity: tf.Tensor
+    """For each row: the share of its letters that are in words of the training text."""
     origins: Slices | None = None
     """If asked for: the character or span of the raw text that each byte of `clean` spells."""
 
 
 class Preprocessor:
-    """Splits, masks and normalises bytes, int32 [length], whose rows each end with `ROW_END`."""
+    """Splits, masks and normalises bytes, int32 [length], whose rows each end with `ROW_END`.
 
-    def __init__(self, lexer: Lexer, *, whole_rows: bool = False) -> None:
-        self._lexer, self._whole_rows = lexer, whole_rows
-        characters = lexer.characters
+    With `whole_rows`, a row is one sentence of which nothing is set aside.
+    """
+
+    def __init__(
+        self,
+        lexer: Lexer,
+        profile: TextProfile,
+        conventions: Conventions,
+        *,
+        whole_rows: bool = False,
+    ) -> None:
+        self._lexer, self._whole_rows, self._annotated = lexer, whole_rows, profile.annotated
+        self._render, characters = Renderer(lexer, profile, conventions), lexer.characters
         plain = [
             " " if Trait.SPACE in characters.traits(char) else FOLDS.get(char, char)
             for char in characters.examples
         ]
         spellings = [*plain, *map(str.lower, plain), *map(str.upper, plain)]
-        # After every character in each case come the spellings that replace whole tokens.
-        self._nothing, self._mark, self._space = range(len(spellings), len(spellings) + 3)
-        spellings += ["", f"{SENTENCE_MARK:c} ", " "]
-        self._replacements = np.full(len(Token), -1, np.int32)
-        self._replacements[Token.SPACE] = self._space
-        for token, kind in _SPAN_KINDS.items():
-            self._replacements[token] = len(spellings)
-            spellings.append(placeholder(kind, 0))
-        self._pool, self._spellings = pool_of(s.encode(errors="ignore") for s in spellings)
         self._characters = len(plain)
+
+        def added(*texts: str) -> np.ndarray:
+            spellings.extend(texts)
+            return np.arange(len(spellings) - len(texts), len(spellings), dtype=np.int32)
+
+        # After every character in each case come the spellings that replace whole tokens.
+        self._nothing, self._space, self._mark = added("", " ", chr(SENTENCE_MARK))
+        self._term_middle, self._term_end = added(f"{TERM_MIDDLE:c} ", chr(TERM_END))
+        self._replacements = np.full(len(Token), -1, np.int32)
+        self._replacements[[Token.SPACE, Token.BREAK]] = self._space
+        for token, kind in PLACEHOLDER_KINDS.items():
+            [self._replacements[token]] = added(placeholder(kind, 0))
+        self._hints = added(*(rule.hint * profile.annotated for rule in lexer.rules.listed))
+        self._pool, self._spellings = pool_of(s.encode(errors="ignore") for s in spellings)
 
     def __call__(self, text: tf.Tensor, *, locate: bool = False) -> Preprocessed:
         tokens = self._lexer(text)
-        found = sentences.split(tokens, whole_rows=self._whole_rows)
-        verbatim, offsets = self._lexer.verbatim(text, tokens)
-        last = following(tf.zeros_like(found.first), True)
         rows = count(tf.equal(tokens.kinds, Token.ROW_END), exclusive=True)
+        if self._whole_rows:
+            found = sentences.whole_rows(tokens)
+        else:
+            found = sentences.split(tokens, terms_are_words=self._annotated)
+        cases = truecase(tokens, found)
+        tokens, quoted = self._rewritten(tokens, found, rows)
+        rendered = self._render(text, tokens, quoted)
+        offsets, size = rendered.verbatim.starts, rendered.localized.starts[0]
 
+        last = following(tf.zeros_like(found.first), True)
         starts = find(found.first | last)
         closed = previous(found.translated, True) & (found.first | ~found.translated)
         gap_starts = tf.gather(offsets, find(closed))
-        gap_ends = tf.gather(tf.where(last, tf.size(verbatim), offsets), starts)
+        gap_ends = tf.gather(tf.where(last, size, offsets), starts)
 
-        # Neighbours of one kind make a single span.
-        repeated = tf.equal(tokens.kinds, previous(tokens.kinds, -1)) & ~found.first
-        protected = tokens.are(*_SPAN_KINDS) & found.translated
-        places = find((protected & ~repeated) | last)
-        span_starts = tf.gather(offsets, places)
-        after = following(offsets, tf.size(verbatim))
-        span_ends = tf.gather(after, find((protected & ~following(repeated, False)) | last))
-        numeric = tf.equal(tf.gather(tokens.kinds, places), Token.NUMBER)
-        adjoining = tf.equal(span_starts, previous(span_ends, -2) + 1)
-
-        owners = tf.cumsum(tokens.words.begins) - 1
-        undecoded = tf.cast(tf.equal(tokens.characters.labels, 0), tf.int32)
-        faults = tf.math.unsorted_segment_sum(undecoded, tf.gather(rows, owners), rows[-1] + 1)
-        spellings = self._spell(tokens, found, protected & repeated, owners)
-        reading = Preprocessed(
-            clean=tf.concat([splice(self._pool, spellings), [SENTENCE_MARK]], axis=0),
-            verbatim=verbatim,
+        protected = tokens.are(*PLACEHOLDER_KINDS) & found.translated
+        merged = protected & previous(protected, False) & ~found.first
+        merged &= tf.equal(tokens.kinds, previous(tokens.kinds, -1)) & ~tokens.are(Token.TERM)
+        pieces, pool = self._spell(tokens, found, cases, merged, rendered)
+        result = Preprocessed(
+            clean=tf.concat([splice(pool, pieces), [SENTENCE_MARK]], axis=0),
+            pool=rendered.pool,
             gaps=Slices(gap_starts, gap_ends - gap_starts),
-            all_caps=tf.gather(found.all_caps, starts),
+            styles=tf.gather(cases.styles, starts),
             rows=tf.gather(rows, starts),
-            spans=Slices(span_starts, span_ends - span_starts),
-            continues=numeric & previous(numeric, False) & adjoining,
-            invalid=faults > 0,
+            spans=_spans(tokens, rendered, protected | last, merged),
+            **_row_facts(tokens, rows),
         )
         if not locate:
-            return reading
+            return result
         # A span is spelled at its first character, and reaches to the next one that is not its own.
-        sizes = tf.reduce_sum(spellings.lengths, axis=1)
-        own = find((sizes > 0) | ~tf.gather(found.translated, owners))
-        starts = tf.gather(tokens.characters.starts, own)
-        origins = Slices(starts, following(starts, tf.size(text)) - starts)
-        spellers = repeat(positions(own), tf.gather(sizes, own))
-        return reading._replace(origins=origins.take(tf.concat([spellers, [0]], axis=0)))
+        sizes, raw = tf.reduce_sum(pieces.lengths, axis=1), tokens.chars.raw
+        spaces = tf.gather(tf.equal(tokens.kinds, Token.SPACE) | ~found.translated, tokens.owners)
+        own = find((sizes > 0) | spaces)
+        starts = tf.gather(raw.starts, own)
+        ends = tf.gather(raw.starts + raw.lengths, following(own, tf.size(sizes)) - 1)
+        spellers = tf.concat([repeat(positions(own), tf.gather(sizes, own)), [0]], axis=0)
+        return result._replace(origins=Slices(starts, ends - starts).take(spellers))
+
+    def _rewritten(
+        self, tokens: Tokens, found: sentences.Sentences, rows: tf.Tensor
+    ) -> tuple[Tokens, tf.Tensor]:
+        """With the kinds that depend on the sentence, and whether each row's quotes pair up."""
+        kinds = tokens.kinds
+        dots = found.inner_dots & tf.equal(previous(kinds, 0), Token.TIME)
+        kinds = tf.where(dots, int(Token.TIME), kinds)
+        sides = tf.gather(
+            [dict(zip(_QUOTES, (1, -1), strict=True)).get(x, 0) for x in Token], kinds
+        )
+        if not self._whole_rows:
+            lone = tf.gather([int(_QUOTES.get(kind, kind)) for kind in Token], kinds)
+            kinds = tf.where(tf.equal(totals(sides, found.numbers), 0), kinds, lone)
+        return tokens._replace(kinds=kinds), tf.equal(totals(sides, rows), 0)
 
     def _spell(
-        self, tokens: Tokens, found: sentences.Sentences, merged: tf.Tensor, owners: tf.Tensor
-    ) -> Slices:
-        """Each character's mark and spelling, with a capital at the start of a sentence only."""
-        replacements = tf.gather(self._replacements, tokens.kinds)
-        replacements = tf.where(found.translated & ~merged, replacements, self._nothing)
-        cases = tf.where(found.all_caps, _LOWER, _AS_IS)
-        quoted = previous(found.first & tf.equal(tokens.kinds, Token.PUNCTUATION), False)
-        raised = (found.first | quoted) & tokens.are(Token.LOWER_WORD, Token.UPPER_WORD)
+        self,
+        tokens: Tokens,
+        found: sentences.Sentences,
+        cases: Cases,
+        merged: tf.Tensor,
+        rendered: Rendered,
+    ) -> tuple[Slices, tf.Tensor]:
+        """What the network reads for each character, as [characters, n] slices of some bytes.
 
+        A tag that touches a word goes in front of its space, so that the word keeps its pieces.
+        """
+        nothing, wanted = int(self._nothing), found.translated & ~merged
+        opening, spaces = tokens.are(*OPENING), tokens.are(Token.SPACE, Token.BREAK)
+        glued = tokens.are(*OPENING, Token.CLOSE) & ~following(spaces, True)
+        moved = opening & found.first | glued & previous(spaces, False)
+        shown = wanted & ~(spaces & following(moved, False))
+        replacements = tf.where(shown, tf.gather(self._replacements, tokens.kinds), nothing)
+        after = tf.where(moved, int(self._space), tf.gather(self._hints, tokens.rules))
+        rest = tf.where(cases.lowered, _LOWER, _AS_IS)
         by_token = [
+            tf.where(found.first, int(self._mark), nothing),
+            tf.where(found.first & ~opening, int(self._space), nothing),
+            tf.where(wanted, after, nothing),
             replacements,
-            cases,
-            tf.where(raised, _UPPER, cases),
-            tf.cast(found.first, tf.int32),
+            tf.where(cases.raised, _UPPER, rest),
+            rest,
         ]
-        replacement, case, first_case, first = tf.unstack(
-            tf.gather(tf.stack(by_token), owners, axis=1), 4
+        by_char = tf.gather(tf.stack(by_token), tokens.owners, axis=1)
+        first = tf.equal(tokens.places, 0)
+        mark, space, after, replacement, first_case, case = tf.unstack(by_char, 6)
+        own = tf.where(first, first_case, case) * self._characters + tokens.chars.numbers
+        columns = tf.where(first[:, None], tf.stack([mark, space, replacement, after], 1), nothing)
+        columns = tf.where(
+            (replacement < 0)[:, None] & [False, False, True, False], own[:, None], columns
         )
-        begins = tokens.words.begins > 0
-        own = tf.where(begins, first_case, case) * self._characters + tokens.characters.labels
-        spelled = tf.where(replacement < 0, own, tf.where(begins, replacement, self._nothing))
-        marks = tf.where(first * tokens.words.begins > 0, self._mark, self._nothing)
-        return self._spellings.take(tf.stack([marks, spelled], axis=1))
+        pieces = self._spellings.take(columns)
+        if self._whole_rows or not self._annotated:
+            return pieces, self._pool
+        terms = tf.equal(tokens.kinds, Token.TERM) & wanted
+        return tf.cond(
+            tf.reduce_any(terms),
+            lambda: self._with_terms(tokens, terms, pieces, own, rendered),
+            lambda: (pieces, tf.constant(self._pool)),
+        )
+
+    def _with_terms(
+        self, tokens: Tokens, terms: tf.Tensor, pieces: Slices, own: tf.Tensor, rendered: Rendered
+    ) -> tuple[Slices, tf.Tensor]:
+        """After a term's placeholder come its own letters, and its translation."""
+        terms &= tokens.spans.lengths + rendered.verbatim.lengths <= _LONGEST_SHOWN
+        inside, first = tf.gather(terms, tokens.owners), tf.equal(tokens.places, 0)
+        last, nothing = inside & following(first, True), int(self._nothing)
+        columns = [(inside & first, self._space), (inside, own), (last, self._term_middle)]
+        before = self._spellings.take(tf.stack([tf.where(*x, nothing) for x in columns], axis=1))
+        starts, lengths = rendered.verbatim.take(tokens.owners[:, None])
+        translations = Slices(starts + len(self._pool), tf.where(last[:, None], lengths, 0))
+        ends = self._spellings.take(tf.where(last, int(self._term_end), nothing)[:, None])
+        joined = (tf.concat(x, 1) for x in zip(pieces, before, translations, ends, strict=True))
+        # Control bytes in a translation must not pass for placeholders.
+        return Slices(*joined), tf.concat([self._pool, tf.maximum(rendered.pool, ord(" "))], axis=0)
+
+
+def _spans(tokens: Tokens, rendered: Rendered, protected: tf.Tensor, merged: tf.Tensor) -> Spans:
+    firsts, lasts = (find(protected & ~x) for x in (merged, following(merged, False)))
+
+    def joined(slices: Slices) -> Slices:
+        starts = tf.gather(slices.starts, firsts)
+        return Slices(starts, tf.gather(slices.starts + slices.lengths, lasts) - starts)
+
+    kinds = tf.gather(tokens.kinds, firsts)
+    signs = ones(tf.equal(kinds, Token.OPEN)) - ones(tf.equal(kinds, Token.CLOSE))
+    depths = signs * (lasts - firsts + 1)
+    return Spans(joined(rendered.verbatim), joined(rendered.localized), kinds, depths)
+
+
+def _row_facts(tokens: Tokens, rows: tf.Tensor) -> dict[str, tf.Tensor]:
+    """`invalid` and `familiarity`. A word with a capital may be a name, so it counts half."""
+    weights = [2 * (kind in (*WORDS, Token.FOREIGN)) - (kind == Token.WORD) for kind in Token]
+    letters = tf.gather(weights, tokens.kinds) * tokens.spans.lengths
+    known = tf.where(tokens.used_as(Usage.SEEN) | tokens.are(Token.INITIALS), letters, 0)
+    undecoded = tf.math.unsorted_segment_sum(
+        ones(tf.equal(tokens.chars.numbers, 0)), tokens.owners, tf.size(rows)
+    )
+    sums = tf.math.unsorted_segment_sum(
+        tf.stack([letters, known, undecoded], 1), rows, rows[-1] + 1
+    )
+    letters, known, undecoded = tf.unstack(tf.cast(sums, tf.float32), 3, axis=1)
+    return {"invalid": undecoded > 0, "familiarity": 1 - (letters - known) / tf.maximum(letters, 1)}

@@ -1,72 +1,86 @@
-"""What the text rules learn from a corpus, so that none of them is tied to a language."""
+"""What the text rules know of two languages, so that none of the rules is tied to one."""
 
 import dataclasses
-from collections import Counter
-from collections.abc import Sequence
-from typing import Self
+import enum
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
 
-import numpy as np
-import regex
-
-from gnmt_tf.vocab.scripts import SPACED_LETTER, UNSPACED
+from gnmt_tf.text.glossary import ENGLISH_PLURALS
 from gnmt_tf.vocab.vocabulary import Vocabulary
 
-_RARE_CHARACTER = 2e-6
-_MAX_ABBREVIATIONS = 100
-_SHORT_WORD = regex.compile(rf"(?V1)(?<![\w'.])({SPACED_LETTER}{{1,5}})\b(\. )?")
-_UNSPACED = regex.compile(f"[{UNSPACED}]")
+FUNCTION_WORDS = 120
+"""So many of the commonest words are taken for grammar."""
+
+
+class Usage(enum.IntFlag):
+    """How the training text uses a source word, whatever its case."""
+
+    SEEN = enum.auto()
+    COMMON = enum.auto()
+    """It is an ordinary word: it is often in lower case."""
+    FUNCTION = enum.auto()
+    ACRONYM = enum.auto()
+    """It is often in capitals, as `US` is."""
+    ABBREVIATION = enum.auto()
+    """Its full stop seldom ends a sentence."""
 
 
 @dataclasses.dataclass(frozen=True)
 class TextProfile:
-    """Facts about the two languages, as the training text shows them."""
+    """Facts from the training text. The defaults are for models of the formats before 5."""
 
     alphabet: str
     """The source characters that the model knows. Words with other letters are copied."""
-    abbreviations: tuple[str, ...]
-    """Source words whose full stop does not end a sentence."""
+    words: Mapping[str, Usage]
+    """In lower case, commonest first."""
     spaced_target: bool
     """Whether the target language puts spaces between words and sentences."""
     longest: int
     """The longest sentence that the model is trusted with, in pieces."""
+    number_endings: Sequence[str] = ("st", "nd", "rd", "th", "s")
+    """Letters after digits that are grammar in either language, and not a unit."""
+    plurals: Sequence[Sequence[str]] = ENGLISH_PLURALS
+    """Endings of source words, each with what replaces it in the plural."""
+    quotes: Sequence[str] = ()
+    """The target's opening and closing quotation marks, with their spaces."""
+    annotated: bool = False
+    """Whether the network has learned to read numbers' hints and terms' translations."""
+
+    def stored(self) -> dict[str, Any]:
+        """For JSON, with the words of each usage in one string."""
+        by_usage = defaultdict(list)
+        for word, usage in self.words.items():
+            by_usage[str(int(usage))].append(word)
+        words = {usage: " ".join(listed) for usage, listed in by_usage.items()}
+        return vars(self) | {"words": words}
 
     @classmethod
-    def learn(
-        cls, pairs: Sequence[tuple[str, str]], vocabulary: Vocabulary, source_lengths: np.ndarray
-    ) -> Self:
-        """Learn from clean pairs, and the length in pieces of each source that is trained on."""
-        sources = "\n".join(source for source, _ in pairs)
-        targets = "".join(target for _, target in pairs)
-        spelled = set(vocabulary.learned)
-        alphabet = [
-            char
-            for char, seen in Counter(sources).items()
-            if seen >= _RARE_CHARACTER * len(sources) and (" " <= char <= "~" or char in spelled)
-        ]
-        return cls(
-            alphabet="".join(sorted(alphabet)),
-            abbreviations=_abbreviations(sources),
-            spaced_target=3 * len(_UNSPACED.findall(targets)) < len(targets),
-            longest=max(int(np.quantile(source_lengths, 0.999, method="higher")), 16),
-        )
+    def from_stored(cls, stored: Mapping[str, Any], vocabulary: Vocabulary) -> Self:
+        """Formats before 5 list only abbreviations, so their pieces stand in for the words."""
+        fields = dict(stored)
+        if "words" in fields:
+            listed = fields["words"].items()
+            fields["words"] = {w: Usage(int(usage)) for usage, text in listed for w in text.split()}
+            return cls(**fields)
+        words = defaultdict[str, Usage](lambda: Usage.SEEN)
+        pieces = [x[1:] for x in vocabulary.texts if x.startswith(" ") and x[1:].isalpha()]
+        for rank, piece in enumerate(pieces):
+            words[piece.lower()] |= Usage.COMMON * piece.islower() | Usage.ACRONYM * piece.isupper()
+            words[piece.lower()] |= Usage.FUNCTION * (rank < 2 * FUNCTION_WORDS and piece.islower())
+        for word in fields.pop("abbreviations"):
+            words[word.lower()] |= Usage.ABBREVIATION
+        return cls(**fields, words=dict(words))
 
-    def joined(self, other: Self) -> Self:
+    def joined(self, other: "TextProfile") -> Self:
         """For a model that has gone on to learn from `other`'s corpus."""
+        words = {word: usage | Usage.SEEN for word, usage in other.words.items()}
+        for word, usage in self.words.items():
+            words[word] = usage | words.get(word, Usage.SEEN) & (Usage.ABBREVIATION | Usage.ACRONYM)
         return dataclasses.replace(
             self,
             alphabet="".join(sorted({*self.alphabet, *other.alphabet})),
-            abbreviations=tuple(sorted({*self.abbreviations, *other.abbreviations})),
+            words=words,
             spaced_target=other.spaced_target,
             longest=max(self.longest, other.longest),
         )
-
-
-def _abbreviations(text: str) -> tuple[str, ...]:
-    """Short words that mostly come with a full stop that more text follows."""
-    found = _SHORT_WORD.findall(text)
-    seen = Counter(word for word, _ in found)
-    dotted = Counter(word for word, dot in found if dot)
-    # An ordinary word can end a sentence or two by chance, so lower case needs more evidence.
-    likely = ((word, n) for word, n in dotted.most_common() if n > (3 if word.islower() else 1))
-    words = [word for word, n in likely if 2 * n > seen[word]]
-    return tuple(sorted(words[:_MAX_ABBREVIATIONS]))

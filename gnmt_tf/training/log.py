@@ -7,7 +7,6 @@ from typing import Any
 
 import tensorflow as tf
 
-from gnmt_tf.corpus.spool import Pair
 from gnmt_tf.formats import atomic
 from gnmt_tf.training.run import Run
 
@@ -26,15 +25,13 @@ class TrainingLog:
             for name, value in values.items():
                 tf.summary.scalar(name, value)
 
-    def evaluation(
-        self, result: Mapping[str, Any], dev: Sequence[Pair], translations: Sequence[str]
-    ) -> None:
+    def evaluation(self, result: Mapping[str, Any], rows: Sequence[tuple[str, str, str]]) -> None:
         """Record a score, with the same few translations each time."""
         before = self._log.read_text() if self._log.exists() else ""
         with atomic.publish(self._log) as staged:
             staged.write_text(f"{before}{json.dumps(result)}\n")
-        rows = list(zip(dev, translations, strict=True))[:: -(-len(dev) // _SAMPLES)]
-        samples = (f"source: {s}\nreference: {r}\nmodel: {ours}" for (s, r), ours in rows)
+        rows = rows[:: -(-len(rows) // _SAMPLES)]
+        samples = (f"source: {s}\nreference: {r}\nmodel: {ours}" for s, r, ours in rows)
         self.numbers(result["step"], dev_bleu=result["dev_bleu"])
         with self._writer.as_default(result["step"]):
             # TensorBoard reads Markdown, where indented text stays as it is.

@@ -1,8 +1,9 @@
 """A training run's folder:
 
 run.json          the settings and the corpus that it was started with
-data/             the vocabulary, the tokenised corpus and the dev set
+data/             a data folder; without the pairs, if it was trained on a shared one
 checkpoint.npz    the latest weights, the optimiser's state and the position
+previous.npz      the checkpoint before that
 best.npz          the weights with the best dev BLEU
 log.jsonl         a line for each evaluation
 tensorboard/      curves and sample translations
@@ -13,6 +14,7 @@ model/1/          the exported model
 import contextlib
 import dataclasses
 import json
+import logging
 import re
 import shutil
 from collections.abc import Iterator, Mapping
@@ -22,6 +24,7 @@ from typing import TYPE_CHECKING, Any
 import filelock
 
 from gnmt_tf.config import Settings
+from gnmt_tf.data.folder import DataFolder
 from gnmt_tf.errors import UserError
 from gnmt_tf.folder import RUN_BEST, RUN_LOG, RUN_MODELS, read_versioned, write_versioned
 from gnmt_tf.formats import atomic, checkpoints
@@ -29,15 +32,20 @@ from gnmt_tf.formats import atomic, checkpoints
 if TYPE_CHECKING:
     from gnmt_tf.models.trained import TrainedModel
 
-_MAY_CHANGE_ON_RESUME = ("minutes", "steps", "epochs", "patience", "accumulate", "precision", "xla")
-"""What may change when a run is resumed: its budget, and what suits a device."""
+log = logging.getLogger(__name__)
+
+_MAY_CHANGE_ON_RESUME = (
+    *("minutes", "steps", "epochs", "patience", "evaluations", "average"),
+    *("learning_rate", "sgd_rate", "warmup", "decay", "quantize", "weights"),
+    *("accumulate", "precision", "xla"),
+)
+"""What may change when a run is resumed: its budget, its schedule, and what suits a device."""
 _LOCK = "run.lock"
-_DATA_FILE = re.compile(r"(\d+/)?(ids|lengths)\.u\d\d|\d+|(vocabulary|dev)\.json|partners\.npz")
 _PUBLISHED = re.compile(r"run\.json|data|(checkpoint|best|\d{12})\.npz|log\.jsonl|\d+")
 """The names that a killed run may leave half written."""
 _REVISED_SINCE_FORMAT_1 = (
     *("clip", "initial_clip", "logit_clip", "embedding_scale", "dropout_epochs", "quantize"),
-    *("sgd_after", "halvings", "shortlist", "threshold", "variants", "piece_dropout"),
+    *("sgd_after", "halvings", "shortlist", "threshold", "piece_dropout"),
 )
 """Format 1 did not store its preset, of which these values have since changed."""
 
@@ -54,14 +62,19 @@ class Run:
         return self.path / "run.json"
 
     @property
-    def data(self) -> Path:
-        """The folder of the vocabulary, the tokenised corpus and the dev set."""
-        return self.path / "data"
+    def data(self) -> DataFolder:
+        """Its vocabulary and dev sets, and perhaps its pairs."""
+        return DataFolder(self.path / "data")
 
     @property
     def checkpoint(self) -> Path:
         """Where training resumes from."""
         return self.path / "checkpoint.npz"
+
+    @property
+    def previous(self) -> Path:
+        """Where it resumes from if that is damaged."""
+        return self.path / "previous.npz"
 
     @property
     def best(self) -> Path:
@@ -94,16 +107,21 @@ class Run:
         others = (x for x in self.path.glob("*") if not (_is_lock(x) or _is_leftover(x)))
         if not self.exists and any(others):
             raise UserError(f"{self.path} holds other files: train into a new or empty folder")
-        self.path.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = filelock.FileLock(self.path / _LOCK).acquire(blocking=False)
-        except filelock.Timeout:
-            raise UserError(f"another process is training in {self.path}") from None
-        with lock:
-            for folder in (self.path, self.models, self.snapshots):
-                for leftover in filter(_is_leftover, folder.glob(".*")):
-                    shutil.rmtree(leftover)
-            yield
+        with atomic.made(self.path):
+            try:
+                lock = filelock.FileLock(self.path / _LOCK).acquire(blocking=False)
+            except filelock.Timeout:
+                raise UserError(f"another process is training in {self.path}") from None
+            with lock, contextlib.ExitStack() as stack:
+                stack.callback(self._release_if_unused)
+                for folder in (self.path, self.models, self.snapshots):
+                    for leftover in filter(_is_leftover, folder.glob(".*")):
+                        shutil.rmtree(leftover)
+                yield
+
+    def _release_if_unused(self) -> None:
+        if not self.description.exists():
+            (self.path / _LOCK).unlink()
 
     @property
     def exists(self) -> bool:
@@ -112,7 +130,7 @@ class Run:
             described = json.loads(self.description.read_bytes())
         except (OSError, ValueError):
             # If it is damaged, reading it will say so.
-            return self.checkpoint.exists() and (self.data / "vocabulary.json").exists()
+            return self.checkpoint.exists() and (self.data.path / "vocabulary.json").exists()
         if not (isinstance(described, dict) and isinstance(described.get("format_version"), int)):
             return False
         return "dev set" in read_versioned(self.description)
@@ -120,7 +138,7 @@ class Run:
     @property
     def started(self) -> bool:
         """Whether there is training to lose."""
-        return self.checkpoint.exists() or self.best.exists()
+        return any(file.exists() for file in (self.checkpoint, self.previous, self.best))
 
     def defaults(self, name: str, today: Settings) -> Settings:
         """The named preset as it was when the run started, so that a run outlasts an upgrade."""
@@ -135,7 +153,7 @@ class Run:
         # A setting's default is what the releases without that setting did.
         defaults, stored = Settings().flat(), read_versioned(self.description)
         if "preset values" in stored:
-            stored["preset values"] = defaults | stored["preset values"]
+            stored["preset values"] = Settings.from_stored(stored["preset values"]).flat()
         return defaults | {"starting model": None} | stored
 
     def begin(self, facts: Mapping[str, Any]) -> None:
@@ -151,13 +169,29 @@ class Run:
                         else change
                     )
                     raise UserError(f"{self.path} was started with {change}: use a new folder")
-        elif self.data.exists():
-            for file in self.data.rglob("*"):
-                if not _DATA_FILE.fullmatch(file.relative_to(self.data).as_posix()):
-                    raise UserError(f"{file} is no part of the run: move it, or use a new folder")
-            shutil.rmtree(self.data)
+        else:
+            for stale in self.kept_snapshots():
+                stale.unlink()
         with atomic.publish(self.description) as staged:
             write_versioned(staged, dict(facts))
+
+    def kept_snapshots(self) -> list[Path]:
+        """The files in `snapshots` that training wrote, oldest first."""
+        return sorted(self.snapshots.glob("[0-9]" * 12 + ".npz"))
+
+    def last_checkpoint(self) -> checkpoints.Checkpoint | None:
+        """The latest that is whole, if there has been one."""
+        if self.checkpoint.exists():
+            try:
+                return checkpoints.load(self.checkpoint)
+            except UserError as damage:
+                if not self.previous.exists():
+                    raise
+                last = checkpoints.load(self.previous)
+                log.warning("%s: going back to %s", damage, self.previous.name)
+                self.previous.replace(self.checkpoint)
+                return last
+        return checkpoints.load(self.previous) if self.previous.exists() else None
 
     def best_checkpoint(self) -> checkpoints.Checkpoint:
         """The weights with the best dev BLEU so far, with their model's metadata as notes."""
@@ -172,7 +206,7 @@ class Run:
         from gnmt_tf.text.assets import TextAssets
 
         arrays, notes = self.best_checkpoint()
-        return TrainedModel.restore(notes, TextAssets.read(self.data), arrays)
+        return TrainedModel.restore(notes, TextAssets.read(self.data.path), arrays)
 
 
 def _is_lock(path: Path) -> bool:

@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import functools
 import logging
 import time
 from collections.abc import Callable
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from gnmt_tf.config import Settings
-from gnmt_tf.data.dataset import to_bucket
+from gnmt_tf.data.batches import to_bucket
 from gnmt_tf.data.preparation import PreparedData
 from gnmt_tf.errors import UserError
 from gnmt_tf.formats import checkpoints
@@ -22,6 +23,7 @@ from gnmt_tf.system.process import Interruption
 from gnmt_tf.training import schedules
 from gnmt_tf.training.best_checkpoint import BestCheckpoint
 from gnmt_tf.training.distributed.devices import Devices
+from gnmt_tf.training.log import TrainingLog
 from gnmt_tf.training.progress import ProgressBar
 from gnmt_tf.training.run import Run
 from gnmt_tf.training.step import TrainStep
@@ -40,10 +42,11 @@ class TrainingState:
     """How far a run has come."""
 
     step: int = 0
-    epoch: int = 0
+    maxi_batch: int = 0
     batch: int = 0
-    """Within the epoch."""
+    """Within that."""
     seconds: float = 0.0
+    """In steps alone: without tracing, dev scoring and saving."""
     skipped: int = 0
     """Steps whose gradient was not finite."""
     evaluated: int = 0
@@ -62,13 +65,14 @@ class Trainer:
     def __init__(
         self,
         run: Run,
+        data: PreparedData,
         settings: Settings,
         languages: tuple[str, str] | None,
         devices: Devices | None = None,
         base: TrainedModel | None = None,
     ) -> None:
         self._devices = devices = devices or Devices()
-        self._run, self._settings, self._data = run, devices.adapt(settings), PreparedData(run.data)
+        self._run, self._settings, self._data = run, devices.adapt(settings), data
         self._recipe, assets = self._settings.training, self._data.assets
         shards = devices.shards(self._settings)
         with devices.strategy.scope():
@@ -79,25 +83,37 @@ class Trainer:
         self._variables = self._weights | optimizer
         self.position, self._based = TrainingState(), base is not None
         self._restore(base)
-        self._plan = self._plan_epoch()
+        data.batches.start(self.position.maxi_batch)
+        self._traced: set[Any] = set()
         self._pending = collections.deque[tuple[Callable[[], Any], int, int]]()
-        self._skipped_in_a_row = 0
+        self._skipped_in_a_row, self._log = 0, TrainingLog(run)
         with placed(devices.scorer):
             copy = build(settings.model, *assets.sizes)
             model = TrainedModel(copy, assets, settings, languages, base.glossary if base else {})
-            self._best = BestCheckpoint(run, model, self._data.dev)
+            self._scored = model
+
+    @functools.cached_property
+    def _best(self) -> BestCheckpoint:
+        with placed(self._devices.scorer):
+            return BestCheckpoint(self._run, self._scored, self._data.dev, self._log)
 
     def _restore(self, base: TrainedModel | None) -> None:
-        if self._run.checkpoint.exists():
-            arrays, notes = checkpoints.load(self._run.checkpoint)
+        if last := self._run.last_checkpoint():
+            arrays, notes = last
             self._data.assets.require(notes["vocabulary"])
             weights.assign(self._variables, arrays)
-            self.position = TrainingState(**notes["position"])
+            position = notes["position"]
+            if position.pop("epoch", None) is not None:  # formats before 5 had no maxi-batches
+                size = len(self._data.batches[0])
+                position["maxi_batch"], position["batch"] = divmod(position["step"], size)
+            self.position = TrainingState(**position)
         elif base:
             # The run's own copy, since an upgrade may have replaced the included model.
             if self._run.best.exists() and not (kept := self._run.best_model()).training["step"]:
                 base = kept
-            weights.assign(self._weights, weights.values_of(weights.named_weights(base.network)))
+            values = weights.values_of(weights.named_weights(base.network))
+            pieces = self._data.assets.vocabulary.texts
+            weights.assign(self._weights, weights.with_new_pieces(values, self._weights, pieces))
             self.position.quantized = base.quantized
         self._share_position()
         for variable in self._variables.values():
@@ -119,8 +135,6 @@ class Trainer:
             log.info("resuming from step %d", at.step)
         elif self._based:
             self._evaluate()
-        if not self._recipe.xla:
-            self.step.graph(self._phase()).get_concrete_function()  # tracing is not training time
         with ProgressBar(self._progress()) as bar, Interruption() as interruption:
             self._loop(bar, interruption)
             self._evaluate(bar, last=True)
@@ -130,13 +144,13 @@ class Trainer:
 
     def _loop(self, bar: ProgressBar, interruption: Interruption) -> None:
         at, evaluations = self.position, self._recipe.evaluations
-        started, save_at = time.monotonic() - at.seconds, time.monotonic() + CHECKPOINT_SECONDS
+        save_at = time.monotonic() + CHECKPOINT_SECONDS
         while not self._finished():
             before, began = self._progress(), time.monotonic()
-            self._train_step(bar)
+            traced = self._train_step(bar)
             now = time.monotonic()
             # Synchronous workers go by the chief's clock, and stop together.
-            own = [(now - started) * self._devices.chief, interruption.signal]
+            own = [(at.seconds + (now - began) * traced) * self._devices.chief, interruption.signal]
             at.seconds, stopping = self._devices.total(own).tolist()
             done = self._progress()
             due = done < 1 and int(done * evaluations) > int(before * evaluations)
@@ -158,7 +172,9 @@ class Trainer:
         return self._progress() >= 1 or 0 < self._recipe.patience <= self.position.stale
 
     def _epochs(self, ahead: float = 0.0) -> float:
-        return self.position.epoch + (self.position.batch + ahead) / len(self._plan)
+        at, data = self.position, self._data
+        within = (at.batch + ahead) / len(data.batches[at.maxi_batch])
+        return (at.maxi_batch + min(within, 1)) / data.mixture.maxi_batches
 
     def _progress(self, ahead: float = 0.0) -> float:
         at, epochs = self.position, self._epochs(ahead)
@@ -169,28 +185,28 @@ class Trainer:
     def _phase(self) -> schedules.Phase:
         return schedules.phase(self._recipe, self._progress(ahead=0.5), self.position.step)
 
-    def _plan_epoch(self) -> list[np.ndarray]:
-        recipe, epoch = self._recipe, self.position.epoch
-        return self._data.dataset(epoch).plan(recipe.batch_tokens, recipe.seed, epoch)
-
-    def _train_step(self, bar: ProgressBar) -> None:
-        """Train on the next batch."""
+    def _train_step(self, bar: ProgressBar) -> bool:
+        """Train on the next batch. Return whether its graph had been traced and compiled before."""
         at, phase = self.position, self._phase()
-        batch = self._data.dataset(at.epoch).batch(self._plan[at.batch])
+        batches = self._data.batches[at.maxi_batch]
+        batch = batches[at.batch % len(batches)]  # other weights on resuming may make fewer
         if self._recipe.xla:
-            batch = to_bucket(*batch, self._recipe.batch_tokens, self._settings.text.max_pieces)
+            batch = to_bucket(batch, self._recipe.batch_tokens, self._settings.text.max_pieces)
+        graph = (phase, *(side.shape for side in batch if self._recipe.xla))
+        traced = graph in self._traced
+        self._traced.add(graph)
         now = schedules.scheduled(self._settings, self._progress(0.5), self._epochs(), at.step)
         arguments = self.step.arguments(*batch, at.step, now)
         result = self._devices.submit(self.step.graph(phase), arguments)
         at.step, at.batch, at.quantized = at.step + 1, at.batch + 1, phase.quantized
-        self._pending.append((result, at.step, int(np.count_nonzero(batch[1]))))
-        if at.batch == len(self._plan):
-            at.epoch, at.batch = at.epoch + 1, 0
-            self._plan = self._plan_epoch()
+        self._pending.append((result, at.step, int(np.count_nonzero(batch.target))))
+        if at.batch >= len(batches):
+            at.maxi_batch, at.batch = at.maxi_batch + 1, 0
         self._collect(bar, leaving=self._devices.steps_in_flight)
         if at.step % _LOG_STEPS == 0:
             rates = {"learning_rate": now.learning_rate, "delta": now.delta}
-            self._best.training_log.numbers(at.step, loss=bar.loss, skipped=at.skipped, **rates)
+            self._log.numbers(at.step, loss=bar.loss, skipped=at.skipped, **rates)
+        return traced
 
     def _collect(self, bar: ProgressBar, leaving: int) -> None:
         """Wait for the oldest steps that are under way."""
@@ -206,7 +222,9 @@ class Trainer:
                 self.position.skipped += 1
                 log.warning("skipped step %d: its gradient is not finite", step)
             if self._skipped_in_a_row >= _MAX_SKIPPED_IN_A_ROW:
-                raise UserError(f"training diverged at step {step}: lower learning_rate")
+                raise UserError(
+                    f"training diverged at step {step}: resume with a lower learning_rate"
+                )
 
     def _evaluate(self, bar: ProgressBar | None = None, last: bool = False) -> None:
         if self._devices.chief:
@@ -218,7 +236,7 @@ class Trainer:
         at, values = self.position, weights.values_of(self._weights)
         facts = {"step": at.step, "minutes": round(at.seconds / 60, 2), "quantized": at.quantized}
         if not last or at.evaluated < at.step:
-            bleu = self._best.evaluate(values, facts, epoch=at.epoch, loss=loss)
+            bleu = self._best.evaluate(values, facts, epoch=int(self._epochs()), loss=loss)
             at.peak, at.stale = (bleu, 0) if bleu > at.peak else (at.peak, at.stale + 1)
             at.evaluated = at.step
             self._best.snapshot(at.step)
@@ -232,4 +250,4 @@ class Trainer:
                 self._data.assets.fingerprint(),
             )
             notes = {"position": position, "vocabulary": vocabulary}
-            checkpoints.save(self._run.checkpoint, self._variables, notes)
+            checkpoints.save(self._run.checkpoint, self._variables, notes, self._run.previous)

@@ -9,6 +9,12 @@ import enum
 SENTENCE_MARK = 1
 """The byte in front of each clean sentence, and after the last."""
 
+TERM_MIDDLE, TERM_END = 5, 6
+"""A term reads as its placeholder, its own words, `TERM_MIDDLE`, its translation and `TERM_END`."""
+ERASE = 7
+"""Written after a term's placeholder, it takes a letter off, for another ending."""
+MOST_ERASED, SHORTEST_STEM = 2, 3
+
 SLOTS = 8
 """How many spans a sentence can hold."""
 

@@ -23,6 +23,7 @@ POINTER = MAX_VOCABULARY
 UNKNOWN = "UNK"
 """What is written for an unknown word that copies none."""
 
+_MOST_ADDED = 2000
 _WORD_START = "\u2581"
 # The replacement character stands for a piece that is part of a character.
 _LETTERED = regex.compile(r"[\p{L}\d\ufffd]")
@@ -58,6 +59,13 @@ class Vocabulary:
             letters = words.placed_letters(spelled)[: (room - len(wide)) // 2]
             learned = [*wide, *letters, *words.common_words(texts)]
         return cls(tuple(learned[:room]), segmenter)
+
+    def with_letters(self, texts: Iterable[str]) -> Self:
+        """With ids added for the characters of `texts` that it could not write."""
+        own, room = set(self.learned), min(_MOST_ADDED, -len(self) % (1 << 16))
+        seen = (char for char, _ in Counter("".join(texts)).most_common())
+        new = [char for char in seen if not char.isascii() and char not in own]
+        return dataclasses.replace(self, learned=(*self.learned, *new[:room]))
 
     def __len__(self) -> int:
         return FIRST_LEARNED + len(self.learned)
@@ -97,7 +105,7 @@ class Vocabulary:
     @property
     def suppressed(self) -> list[int]:
         """Ids that a translation never holds. Without them, any sequence is valid UTF-8."""
-        stray_bytes = [*range(placeholders.FIRST), *range(0x7F, 0x100)]
+        stray_bytes = [*range(placeholders.ERASE), *range(0x7F, 0x100)]
         return [
             i for i in (PAD, BOS, *(FIRST_BYTE + b for b in stray_bytes)) if i not in self.unknown
         ]

@@ -44,8 +44,8 @@ class WordpieceTokenizer:
         return self._tokenizer.tokenize(tf.strings.unicode_encode(words, "UTF-8")).values
 
     def encode(self, sentences: Sequence[str]) -> tf.RaggedTensor:
-        """The ids of clean sentences by the vocabulary's segmenter, without the end mark."""
-        marked = "".join(f"{SENTENCE_MARK:c} {text}" for text in sentences) + chr(SENTENCE_MARK)
+        """The ids of clean sentences that start with their spaces, without the end mark."""
+        marked = "".join(f"{SENTENCE_MARK:c}{text}" for text in sentences) + chr(SENTENCE_MARK)
         ids, _ = self._segment(to_bytes(tf.constant([marked])).values, self)
         marks = tf.equal(ids, FIRST_BYTE + SENTENCE_MARK)
         ids, rows = (tf.boolean_mask(x, ~marks) for x in (ids, count(marks) - 1))
@@ -54,7 +54,9 @@ class WordpieceTokenizer:
     def pad(self, sentences: Sequence[str]) -> tf.Tensor:
         """Clean sentences as a model takes them: [sentences, time], each ending with `EOS`."""
         ends = tf.fill([len(sentences), 1], EOS)
-        return tf.concat([self.encode(sentences), ends], axis=1).to_tensor(PAD)
+        return tf.concat([self.encode([f" {text}" for text in sentences]), ends], axis=1).to_tensor(
+            PAD
+        )
 
 
 def to_bytes(strings: tf.Tensor) -> tf.RaggedTensor:

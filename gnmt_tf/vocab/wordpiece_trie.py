@@ -4,6 +4,7 @@ import tensorflow as tf
 
 from gnmt_tf.ops import scanner
 from gnmt_tf.ops.automaton import Automaton
+from gnmt_tf.ops.transitions import DoubleArray
 from gnmt_tf.vocab.vocabulary import FIRST_BYTE, Vocabulary
 
 
@@ -14,8 +15,8 @@ class WordpieceTrie:
         trie = Automaton()
         for index in range(FIRST_BYTE, len(vocabulary)):
             trie.add_word(vocabulary.keys[index], index)
-        self._tables = trie.pack(256)
+        self._table = DoubleArray(trie, 256)
 
     def __call__(self, text: tf.Tensor) -> tf.Tensor:
         """Bytes, int32 [length], to ids. The last byte must be a control character."""
-        return scanner.cut(scanner.longest_matches(self._tables, text)).labels
+        return scanner.cut(scanner.longest_matches(self._table, text)).labels

@@ -23,7 +23,7 @@ def read_corpus(
     A pair goes if `without` has either of its sentences, whatever the case and punctuation.
     """
     report, excluded = Report(), excluded_keys(without, languages)
-    yield from usable_pairs(Corpus(corpus, languages), report, excluded)
+    yield from usable_pairs(Corpus(corpus, languages, lenient=True), report, excluded)
     report.require_pairs("the corpus")
     log.info("%s", report)
 

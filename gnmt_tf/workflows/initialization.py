@@ -21,7 +21,6 @@ _FINE_TUNABLE = (
     "logit_clip",
     "max_pieces",
     "augment",
-    "variants",
     "piece_dropout",
 )
 """What fine-tuning may change of a model and its text."""
@@ -50,7 +49,7 @@ class Initialization:
             )
             if "members" in metadata:
                 raise UserError("an ensemble cannot be trained: train its members")
-            own, recipe = Settings().override(metadata["settings"]), self.settings.training
+            own, recipe = Settings.from_stored(metadata["settings"]), self.settings.training
             recipe = dataclasses.replace(recipe, initial_clip=own.model.clip)
             if recipe.samples and metadata["training"].get("quantized"):
                 recipe = dataclasses.replace(recipe, quantize=1.0)

@@ -74,7 +74,7 @@ def embeddings(words: Sequence[str] = (), model: Location | None = None) -> Figu
     words = words or list(filter(str.isalpha, trained.assets.profile.alphabet))[:_COMMON_WORDS]
     table, pieces = (
         network.source_embedding.table.numpy(),
-        WordpieceTokenizer(vocabulary).encode(words),
+        WordpieceTokenizer(vocabulary).encode([f" {word}" for word in words]),
     )
     vectors = np.array([table[ids].mean(axis=0) for ids in pieces.to_list()])
     return plots.projection(vectors / np.linalg.norm(vectors, axis=1)[:, None], words, "Embeddings")

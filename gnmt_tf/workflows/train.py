@@ -9,12 +9,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from gnmt_tf.corpus.cleaning import Report, fingerprint, usable_pairs
+from gnmt_tf.corpus.cleaning import fingerprint
 from gnmt_tf.corpus.languages import Languages
-from gnmt_tf.corpus.reader import Corpus
-from gnmt_tf.corpus.spool import Pair, Spool
 from gnmt_tf.errors import UserError
-from gnmt_tf.folder import INCLUDED, ModelFolder, versions
+from gnmt_tf.folder import INCLUDED, ModelFolder, languages_of, versions
 from gnmt_tf.formats import atomic
 from gnmt_tf.formats.locations import Location, Locations
 from gnmt_tf.system import native, process
@@ -22,10 +20,12 @@ from gnmt_tf.system.isolation import isolated
 from gnmt_tf.training.distributed.strategies import find_devices
 from gnmt_tf.training.run import Run
 from gnmt_tf.workflows.initialization import Initialization
+from gnmt_tf.workflows.prepare import RunData
 
 log = logging.getLogger(__name__)
 
-_MAX_DEV_PAIRS = 5000
+_LEARNED_NOTHING = 2.0
+"""In BLEU. Punctuation and copied names alone score about as much."""
 
 
 def train(
@@ -38,13 +38,15 @@ def train(
     minutes: float | None = None,
     settings: Mapping[str, Any] | None = None,
     base: Location | None = None,
+    weights: Mapping[str, float] | None = None,
     strategy: str = "auto",
 ) -> ModelFolder | None:
     """Train in the folder `run`, or resume there, and return the exported model.
 
-    `preset` is `small` by default. `minutes` replaces its budget; `settings` overrides single
-    values. `base` is a model or run to fine-tune, or "included". In a cluster, only the chief gets
-    a model.
+    `corpus` may be a folder from `prepare`. `preset` is `small` by default. `minutes` replaces its
+    budget; `settings` overrides single values. `base` is a model or run to fine-tune, or
+    "included". `weights` says, by the name of its file, how often a corpus comes in an epoch. In a
+    cluster, only the chief gets a model.
 
     It trains in a process of its own, which it can tune. If the caller has imported TensorFlow, it
     trains here, on the caller's devices and threads.
@@ -63,48 +65,38 @@ def train(
     # A cluster's tasks need not have the corpus, and an absent device is best reported at once.
     devices = None if strategy == "auto" else find_devices(strategy, narrow=narrow)
 
-    with atomic.writing(Path(tempfile.gettempdir())), contextlib.ExitStack() as stack:
-        scratch = stack.enter_context(tempfile.TemporaryFile())
-        report, reader = Report(), Corpus(corpus, languages or start.languages)
-        spool = Spool(usable_pairs(reader, report), scratch)
-        report.require_pairs("the corpus")
-        dev_report, dev_reader = Report(), Corpus(dev, reader.languages)
-        dev_pairs = list(usable_pairs(dev_reader, dev_report))
-        if dev:
-            dev_report.require_pairs("the dev set")
-        languages = dev_reader.languages
-
-        devices = devices or find_devices(strategy, narrow=narrow)
-        from gnmt_tf.data.preparation import prepare
-        from gnmt_tf.training.trainer import Trainer
-
-        path = run if devices.chief else stack.enter_context(tempfile.TemporaryDirectory())
-        folder, model = Run(Path(path)), start.load()
+    with contextlib.ExitStack() as stack:
+        chief = not devices or devices.chief
+        folder = Run(Path(run if chief else stack.enter_context(tempfile.TemporaryDirectory())))
         stack.enter_context(folder.locked())
-        defaults = folder.defaults(start.preset, start.settings)
-        chosen = start.override(defaults, asked)
-        facts = {
-            "corpus": spool.digest,
-            "dev set": str(fingerprint(repr(dev_pairs))),
-            "languages": languages and list(languages),
-            "starting model": start.identity(model),
-            "preset": start.preset,
-        }
-        if folder.best.exists() and not folder.checkpoint.exists():
-            log.warning("%s has no checkpoint, so training starts again", folder.path)
-        folder.begin(facts | {"preset values": defaults.flat()} | chosen.flat())
-        with devices.watched(), atomic.writing(folder.path):
+        stack.enter_context(atomic.writing(folder.path))
+        with RunData.open(folder, corpus, dev, languages or start.languages) as data:
+            languages, weights = languages_of(data.facts), data.weights(weights or {})
+            devices = devices or find_devices(strategy, narrow=narrow)
+            from gnmt_tf.data.preparation import PreparedData
+            from gnmt_tf.training.trainer import Trainer
+
+            model, defaults = start.load(), folder.defaults(start.preset, start.settings)
+            chosen = start.override(defaults, asked)
+            facts = {
+                **{name: data.facts[name] for name in ("corpus", "dev set")},
+                "languages": languages and list(languages),
+                "starting model": start.identity(model),
+                "preset": start.preset,
+                "weights": weights,
+            }
+            if folder.started and not (folder.checkpoint.exists() or folder.previous.exists()):
+                log.warning("%s has no checkpoint, so training starts again", folder.path)
+            folder.begin(facts | {"preset values": defaults.flat()} | chosen.flat())
+            stack.enter_context(devices.watched())
             digest = float(fingerprint(repr([facts, chosen])) % 2**32)
             if devices.total(float(devices.from_chief(digest) != digest)):
                 raise UserError("the workers were given different corpora or settings")
-            if not folder.data.exists():
-                log.info("%s", f"{report}\n{dev_report}" if dev else report)
-                assets = model.assets if model else None
-                with atomic.publish(folder.data) as staged:
-                    prepare(staged, spool, _dev_set(spool, dev_pairs), chosen, assets)
-            scratch.close()
-            Trainer(folder, chosen, languages, devices, model).train()
-        return _exported(folder) if devices.chief else None
+            pairs = data.install(chosen.text, weights, model, facts["starting model"])
+        prepared = PreparedData(folder.data, pairs, weights, chosen)
+        with prepared.batches:
+            Trainer(folder, prepared, chosen, languages, devices, model).train()
+        return _exported(folder) if chief else None
 
 
 def refine(
@@ -116,6 +108,7 @@ def refine(
     languages: Languages | None = None,
     minutes: float | None = None,
     settings: Mapping[str, Any] | None = None,
+    weights: Mapping[str, float] | None = None,
     strategy: str = "auto",
 ) -> ModelFolder | None:
     """`train` on the mixed objective, from `model` or the included one."""
@@ -128,6 +121,7 @@ def refine(
         languages=languages,
         minutes=minutes,
         settings=settings,
+        weights=weights,
         strategy=strategy,
     )
 
@@ -139,22 +133,10 @@ def _exported(run: Run) -> ModelFolder:
     model = run.best_model()
     if model.training["step"] == 0:
         log.warning("dev BLEU did not improve, so the starting model's weights are kept")
+    elif (bleu := model.training["dev_bleu"]) < _LEARNED_NOTHING:
+        advice = "give it more time or more pairs, and check that they translate each other"
+        log.warning("the model has learned nothing useful (dev BLEU %.2f): %s", bleu, advice)
     for newest in map(ModelFolder, versions(run.models)[-1:]):
         if newest.metadata()["training"] == model.training:
             return newest
     return publish(model, run.models)
-
-
-def _dev_set(spool: Spool, given: list[Pair]) -> list[Pair]:
-    if given:
-        if shared := spool.overlap(given):
-            log.warning("%d of %d dev sources are also in the training text", shared, len(given))
-        pairs = given
-    elif pairs := spool.hold_out():
-        log.info("held out %d pairs as the dev set", len(pairs))
-    else:
-        log.warning("too few pairs to hold any out: dev BLEU is measured on the training text")
-        pairs = list(spool.pairs())
-    if len(pairs) > _MAX_DEV_PAIRS:
-        log.info("scoring an even sample of the dev set, at most %d pairs", _MAX_DEV_PAIRS)
-    return pairs[:: -(-len(pairs) // _MAX_DEV_PAIRS)]

@@ -11,8 +11,16 @@ import java.nio.channels.FileChannel
 import org.json.JSONObject
 import org.tensorflow.lite.Interpreter
 
-/** A translation, with the search's score summed over its sentences. */
-data class Translation(val text: String, val score: Float, val status: Status) {
+/**
+ * A translation, with the search's score summed over its sentences.
+ * [confidence] is from 0 to 1, or null if the model is too old to give one.
+ */
+data class Translation(
+    val text: String,
+    val score: Float,
+    val status: Status,
+    val confidence: Float? = null,
+) {
     /** In the order of the model's codes. With [TOO_LONG] and [INVALID_UTF8], the text is empty. */
     enum class Status { OK, TOO_LONG, CUT_SHORT, INVALID_UTF8 }
 }
@@ -37,14 +45,17 @@ class Translator private constructor(private val interpreter: Interpreter) : Clo
         val window = ByteArray(size)
         val piece = outputBytes("translation", TRANSLATE)
         val (length, consumed, code) = List(3) { IntArray(1) }
-        val score = FloatArray(1)
-        val outputs = mapOf<String, Any>(
+        val (score, trust) = List(2) { FloatArray(1) }
+        val outputs = mutableMapOf<String, Any>(
             "translation" to piece,
             "length" to length,
             "consumed" to consumed,
             "score" to score,
             "status" to code,
         )
+        val confident = "confidence" in interpreter.getSignatureOutputs(TRANSLATE)
+        if (confident) outputs["confidence"] = trust
+        var confidence = if (source.isEmpty()) 1f else 0f
 
         val written = ByteArrayOutputStream()
         var start = 0
@@ -58,14 +69,15 @@ class Translator private constructor(private val interpreter: Interpreter) : Clo
             when (val step = Translation.Status.values()[code[0]]) {
                 Translation.Status.OK -> Unit
                 Translation.Status.CUT_SHORT -> status = step
-                else -> return Translation("", 0f, step)
+                else -> return Translation("", 0f, step, 0f.takeIf { confident })
             }
             check(consumed[0] > 0) { "The model consumed no text" }
             start += consumed[0]
             written.write(piece, 0, length[0])
             total += score[0]
+            confidence += trust[0] * consumed[0] / source.size
         }
-        return Translation(written.toString("UTF-8"), total, status)
+        return Translation(written.toString("UTF-8"), total, status, confidence.takeIf { confident })
     }
 
     /** The model's languages, limits and settings, or null if the file has none. */

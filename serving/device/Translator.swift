@@ -11,6 +11,8 @@ public final class Translator: @unchecked Sendable {
     public let text: String
     public let score: Float
     public let status: Status
+    /// From 0 to 1, or nil if the model is too old to give one.
+    public let confidence: Float?
   }
 
   /// How a translation ended. With `tooLong` and `invalidUTF8`, its text is empty.
@@ -44,6 +46,9 @@ public final class Translator: @unchecked Sendable {
     var written = Data()
     var score: Float = 0
     var status = Status.ok
+    let confident = runner.outputs.contains("confidence")
+    var confidence: Float = rest.isEmpty ? 1 : 0
+    let total = Float(rest.count)
     while !rest.isEmpty {
       let window = rest.prefix(size)
       try runner.invoke(with: [
@@ -56,7 +61,8 @@ public final class Translator: @unchecked Sendable {
       switch step {
       case .ok: break
       case .cutShort: status = step
-      case .tooLong, .invalidUTF8: return Translation(text: "", score: 0, status: step)
+      case .tooLong, .invalidUTF8:
+        return Translation(text: "", score: 0, status: step, confidence: confident ? 0 : nil)
       }
       let consumed: Int32 = try runner.scalar("consumed")
       let length: Int32 = try runner.scalar("length")
@@ -64,8 +70,14 @@ public final class Translator: @unchecked Sendable {
       rest = rest.dropFirst(Int(consumed))
       written += try runner.output(named: "translation").data.prefix(Int(length))
       score += try runner.scalar("score")
+      if confident {
+        let trust: Float = try runner.scalar("confidence")
+        confidence += trust * Float(consumed) / total
+      }
     }
-    return Translation(text: String(decoding: written, as: UTF8.self), score: score, status: status)
+    return Translation(
+      text: String(decoding: written, as: UTF8.self), score: score, status: status,
+      confidence: confident ? confidence : nil)
   }
 
   /// The model's languages, limits and settings, or nil if the file has none.

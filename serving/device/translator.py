@@ -29,6 +29,8 @@ class Translation(NamedTuple):
     text: str
     score: float
     status: Status
+    confidence: float | None
+    """From 0 to 1, or None if the model is too old to give one."""
 
 
 class Translator:
@@ -47,6 +49,7 @@ class Translator:
         written, start, score, status = bytearray(), 0, 0.0, Status.OK
         with self._lock:
             run = self._open().get_signature_runner("translate")
+            confidence = 0.0 if "confidence" in run.get_output_details() else None
             size = int(run.get_input_details()["text"]["shape"][0])
             while start < len(source):
                 window = source[start : start + size]
@@ -56,14 +59,18 @@ class Translator:
                 )
                 step = Status(result["status"].item())
                 if step in (Status.TOO_LONG, Status.INVALID_UTF8):
-                    return Translation("", 0.0, step)
+                    return Translation("", 0.0, step, confidence and 0.0)
                 if result["consumed"].item() <= 0:
                     raise RuntimeError("the model consumed no text")
                 start += result["consumed"].item()
                 written += result["translation"][: result["length"].item()].tobytes()
                 score += result["score"].item()
                 status = max(status, step)
-        return Translation(written.decode(), score, status)
+                if confidence is not None:
+                    confidence += (result["confidence"] * result["consumed"]).item() / len(source)
+        if not source and confidence is not None:
+            confidence = 1.0
+        return Translation(written.decode(), score, status, confidence)
 
     def metadata(self) -> dict[str, Any] | None:
         """The model's languages, limits and settings, or None if the file has none."""

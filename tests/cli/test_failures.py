@@ -10,7 +10,9 @@ import toy
 
 from gnmt_tf import UserError
 from gnmt_tf.cli.main import app
+from gnmt_tf.data.folder import LEARNED_FILES
 from gnmt_tf.folder import ModelFolder
+from gnmt_tf.workflows.prepare import prepare
 from gnmt_tf.workflows.train import train
 
 # Each command with a corpus and a model that it can use. The first words name it.
@@ -18,6 +20,7 @@ COMMANDS = {
     "translate": "-i {corpus} -m {model} -o out.txt",
     "corpus": "{corpus}",
     "distill": "{text} --without {corpus} --teacher {model} -o out.tsv",
+    "prepare": "{corpus} -o data",
     "train": "{corpus} --from {model} -o run",
     "refine": "{corpus} -m {model} -o run",
     "evaluate": "{corpus} -m {model}",
@@ -102,13 +105,19 @@ def test_a_few_changed_weights_are_noticed(failure, shipped, tmp_path):
     assert failure("translate", model=folder.path).endswith("model.tflite is missing or damaged")
 
 
-@pytest.mark.parametrize("name", ["dev.json", "ids.u16", "lengths.u16", "vocabulary.json"])
-def test_a_run_whose_data_was_cut_off(name, toy_corpus, tmp_path):
-    shutil.unpack_archive(toy.ROOT / "tests" / "released/format-3.tar.xz", tmp_path, filter="data")
-    file = tmp_path / "run" / "data" / name
+@pytest.fixture(scope="module")
+def prepared(toy_corpus, tmp_path_factory):
+    return prepare(toy_corpus, tmp_path_factory.mktemp("prepared"), preset="tiny")
+
+
+@pytest.mark.parametrize(
+    "name", ["data.json", "dev.json", "pairs.npy", "pairs.txt", *LEARNED_FILES]
+)
+def test_data_that_was_cut_off(name, prepared, tmp_path):
+    file = shutil.copytree(prepared, tmp_path / "data") / name
     file.write_bytes(file.read_bytes()[:200])
-    with pytest.raises(UserError, match=r"run/data\S* is damaged"):
-        train(toy_corpus, tmp_path / "run", languages=("en", "fr"), settings=toy.RELEASED)
+    with pytest.raises(UserError, match=f"data/{name} is damaged"):
+        train(file.parent, tmp_path / "run", preset="tiny")
 
 
 @pytest.mark.parametrize("name", COMMANDS)

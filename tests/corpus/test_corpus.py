@@ -5,7 +5,6 @@ import http.server
 import io
 import json
 import runpy
-import tempfile
 import threading
 import zipfile
 
@@ -19,7 +18,6 @@ from gnmt_tf.corpus.cleaning import Report, usable_pairs
 from gnmt_tf.corpus.glossary import read_glossary
 from gnmt_tf.corpus.lines import line_batches
 from gnmt_tf.corpus.reader import Corpus
-from gnmt_tf.corpus.spool import Spool
 from gnmt_tf.formats.limits import MAX_ROW_BYTES
 from gnmt_tf.workflows.corpus import read_corpus
 
@@ -271,15 +269,40 @@ def test_the_report_accounts_for_every_row(save):
     assert "a.tsv, line 7" in report.first_dropped["duplicate"]
 
 
-def test_the_dev_split_goes_by_source_sentence():
-    pairs = [*toy.PAIRS, *((source.upper()[:-1], target + "!") for source, target in toy.PAIRS)]
-    with tempfile.TemporaryFile() as scratch:
-        spool = Spool(pairs, scratch)
-        dev, train = spool.hold_out(), list(spool.pairs())
-        assert spool.overlap([("the cat sees the key", ""), ("Nothing like it.", "")]) == 1
-    assert sorted(dev + train) == sorted(pairs)
-    assert len(dev) == 30
-    assert not {s.upper().strip(".") for s, _ in dev} & {s.upper().strip(".") for s, _ in train}
+def test_one_undecodable_line_among_many_is_counted_and_more_are_refused(tmp_path):
+    path, rows = tmp_path / "a.tsv", [f"{s}\t{t}\n".encode() for s, t in toy.PAIRS]
+    path.write_bytes(b"".join([*rows[:7], b"Tea\tTh\xe9\n", *rows[7:]]))
+    assert list(usable_pairs(Corpus(path, lenient=True), report := Report())) == toy.PAIRS
+    assert report.first_dropped == {"not UTF-8": f"{path}, line 8"}
+    path.write_bytes(b"".join(rows).decode().encode("cp1252"))
+    with pytest.raises(UserError, match="line 4: not UTF-8"):
+        list(usable_pairs(Corpus(path, lenient=True), Report()))
+
+
+def test_a_corpus_that_is_cleaned_on_several_cores_keeps_its_order_and_loses_its_repeats(tmp_path):
+    pairs = [(f"No. {n % 30_001}", f"N° {n % 30_001}") for n in range(0, 280_000, 7)]
+    kept = list(usable_pairs(Corpus(toy.write(tmp_path / "a.tsv", pairs)), report := Report()))
+    assert kept == list(dict.fromkeys(pairs))
+    assert report.dropped == {"duplicate": len(pairs) - len(kept)}
+
+
+TBX_2008 = """<martif xml:lang="en"><text><body><termEntry>
+<langSet xml:lang="fr"><tig><term>bécane</term>
+<termNote type="administrativeStatus">deprecatedTerm-admn-sts</termNote></tig>
+<ntig><termGrp><term>vélo</term></termGrp></ntig></langSet>
+<langSet xml:lang="en"><tig><term>bike</term></tig><tig><term>cycle</term></tig></langSet>
+</termEntry><termEntry><langSet xml:lang="en"><tig><term>car</term></tig></langSet></termEntry>
+</body></text></martif>"""
+TBX_2019 = """<tbx xmlns="urn:iso:std:iso:30042:ed-2" xml:lang="en"><text><body><conceptEntry>
+<langSec xml:lang="en"><termSec><term>bike</term></termSec><termSec><term>cycle</term></termSec>
+</langSec><langSec xml:lang="fr"><termSec><term>bécane</term></termSec><termSec><term>vélo</term>
+<termNote type="administrativeStatus">preferredTerm-admn-sts</termNote></termSec></langSec>
+</conceptEntry></body></text></tbx>"""
+
+
+@pytest.mark.parametrize("content", [TBX_2008, TBX_2019], ids=["2008", "2019"])
+def test_a_term_base_gives_each_synonym_the_preferred_translation(save, content):
+    assert read_glossary(save("a.tbx", content), None) == {"bike": "vélo", "cycle": "vélo"}
 
 
 def test_a_glossary_refuses_two_translations_of_a_term(save):

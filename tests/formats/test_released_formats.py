@@ -15,7 +15,8 @@ from gnmt_tf.models.trained import TrainedModel
 from gnmt_tf.workflows.train import train
 
 SOURCES, TARGETS = map(list, zip(*toy.PAIRS[::9], strict=True))
-every_version = pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+RELEASED = range(1, 1 + len(list(toy.ROOT.glob("tests/released/format-*"))))
+every_version = pytest.mark.parametrize("version", RELEASED)
 
 
 @pytest.fixture
@@ -37,6 +38,9 @@ def test_the_model_translates_from_both_files(run, version):
         assert [r.text for r in translator.translate(SOURCES)] == TARGETS
     translator = Translator.load(run)
     assert [r.text for r in translator.translate(SOURCES, n_best=2)] == TARGETS
+    assert translator.translate(SOURCES)[0].confidence is None
+    with pytest.raises(UserError, match="export this one again"):
+        translator.translate(SOURCES, glossary={"cat": "matou"})
     if version < 3:
         with pytest.raises(UserError, match="no search signature: export it again"):
             translator.translate(SOURCES, align=True)
@@ -55,6 +59,7 @@ def test_the_run_resumes_with_its_own_settings(run, version, toy_corpus, monkeyp
     with pytest.raises(UserError, match="started with units 16, not 8"):
         resume(toy_corpus, run, units=8, bidirectional_units=4)
     before = ModelFolder.find(run).metadata()["settings"]
+    before = {k: v for k, v in before.items() if k != "variants"}
     if version > 1:  # an export takes a minute, and sees only the weights that were loaded
         monkeypatch.setattr("gnmt_tf.export.publish.publish", lambda model, _: model)
     model = resume(toy_corpus, run, steps=303)
@@ -62,9 +67,10 @@ def test_the_run_resumes_with_its_own_settings(run, version, toy_corpus, monkeyp
     assert model.metadata()["training"]["dev_bleu"] == 100
     assert model.metadata()["settings"].items() >= (before | {"steps": 303}).items()
     assert [r.text for r in Translator.load(run).translate(SOURCES)] == TARGETS
+    assert not list(run.rglob("*.u16"))
 
 
-@pytest.mark.parametrize("version", [FORMAT_VERSION])
+@pytest.mark.parametrize("version", RELEASED[-1:])
 def test_a_later_format_is_refused(run, toy_corpus):
     for path in (run / "run.json", ModelFolder.find(run).metadata_file):
         path.write_text(json.dumps({"format_version": FORMAT_VERSION + 1}))

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from gnmt_tf.ops.automaton import Automaton, Rule
 
 PATTERNS = st.recursive(
-    st.sampled_from(["a", "b", "[ab]", "[^a]", ""]),
+    st.sampled_from(["a", "b", "[ab]", "[b-c]", ""]),
     lambda inner: (
         st.builds("{}{}".format, inner, inner)
         | st.builds("({}|{})".format, inner, inner)

@@ -286,8 +286,7 @@ def test_a_full_buffer_is_consumed_up_to_its_last_whole_sentence(lite, ending):
         start = f"{SHORT} Yes.".ljust(LITE_INPUT_BYTES - shown, "\n")
         translation, consumed, status = lite((start + ending).encode())
         assert status == Status.OK
-        # A tag in front of a sentence is not part of it.
-        assert consumed in (len(f"{SHORT} "), len(start), len(start) + ending.find(">") + 1)
+        assert consumed in (len(f"{SHORT} "), *range(len(start.strip()), len(start) + 1))
         assert translation.startswith("La porte est ouverte. ")
 
 

@@ -97,7 +97,13 @@ def test_the_answer_names_its_model_and_keeps_to_the_output_filter(channel):
 
 def test_no_rows_give_no_rows(channel):
     outputs = predict(channel, request({"signature_name": "align"}, text=np.array([], bytes)))
-    assert outputs == {"translation": [], "score": [], "status": [], "alignment": []}
+    assert outputs == {
+        "translation": [],
+        "score": [],
+        "confidence": [],
+        "status": [],
+        "alignment": [],
+    }
 
 
 def test_both_protocols_serve_search_and_score(server, channel):

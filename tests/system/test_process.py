@@ -116,7 +116,7 @@ def test_training_leaves_the_host_as_it_was(imported, toy_corpus, tmp_path):
             api.train(*sys.argv[1:], preset="tiny", settings={{"learning_rate": 1e30}})
         except UserError as error:
             print(error)
-        assert state() == before
+        assert state() == before, [n for n, x in enumerate(state()) if x != before[n]]
     """
     out = host(program, toy_corpus, tmp_path).stdout
     assert "kept 300 pairs" in out
@@ -130,7 +130,9 @@ def test_a_card_that_tensorflow_cannot_use_is_named_with_the_remedy(
     driver.chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "99")  # no real card answers
-    code, _, err = toy.gnmt("train", toy_corpus, "-o", tmp_path)
-    assert code == 1  # the folder is not empty
+    code, _, err = toy.gnmt(
+        "train", toy_corpus, "-o", tmp_path / "run", "--set=max_pieces=16", "--set=segmenter=char"
+    )
+    assert code == 1  # every pair is too long
     assert "cannot use this machine's Tesla T4: it needs the gpu extra" in err
     assert "training on the CPU" in err

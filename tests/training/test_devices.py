@@ -1,20 +1,17 @@
 """Training on this process's devices, which here are two logical CPUs."""
 
 import sys
-import tempfile
 import types
 
 import numpy as np
 import pytest
 import tensorflow as tf
 import toy
-from networks import Stepper, padded, randomize
+from networks import Stepper, padded, randomize, trainer_of
 
 from gnmt_tf import UserError
 from gnmt_tf.config import Settings
-from gnmt_tf.corpus.spool import Spool
-from gnmt_tf.data.dataset import Dataset, to_bucket
-from gnmt_tf.data.preparation import prepare
+from gnmt_tf.data.batches import Sentences, batched, to_bucket
 from gnmt_tf.models.gnmt import GNMT
 from gnmt_tf.system import native, process
 from gnmt_tf.training.distributed.devices import Devices, local_devices
@@ -22,8 +19,8 @@ from gnmt_tf.training.distributed.strategies import find_devices
 from gnmt_tf.training.run import Run
 from gnmt_tf.training.schedules import Phase, Scheduled
 from gnmt_tf.training.step import TrainStep
-from gnmt_tf.training.trainer import Trainer
-from gnmt_tf.vocab.vocabulary import EOS, Vocabulary
+from gnmt_tf.vocab.vocabulary import EOS
+from gnmt_tf.workflows.prepare import prepare
 
 SHAPE = {"units": 8, "bidirectional_units": 4, "readout_units": 8, "label_smoothing": 0.1}
 BATCH = padded([[4, 7, EOS], [9, EOS], [3, 3, EOS]]), padded([[5, 6, EOS], [EOS], [12, EOS]])
@@ -64,7 +61,7 @@ def test_shards_and_accumulation_match_the_whole_batch(plain):
 
 
 def test_a_padded_batch_under_xla_matches_the_plain_step(plain):
-    batch = to_bucket(*(x.numpy() for x in BATCH), batch_tokens=20, max_pieces=80)
+    batch = to_bucket([x.numpy() for x in BATCH], batch_tokens=20, max_pieces=80)
     np.testing.assert_allclose(two_steps(Devices(), batch=batch, xla=True)[1], plain, atol=1e-5)
 
 
@@ -75,19 +72,21 @@ def test_half_precision_is_near_float32(plain, precision):
     assert error.mean() < 0.1 * np.abs(plain).mean()
 
 
-def test_buckets_hold_any_batch_in_few_shapes(tmp_path):
-    lengths = np.random.default_rng(0).geometric(0.08, (5000, 2)).clip(1, 80).astype("<u2")
-    lengths.tofile(tmp_path / "lengths.u16")
-    np.full(lengths.sum(), 7, "<u2").tofile(tmp_path / "ids.u16")
-    dataset, shapes = Dataset(tmp_path, [Vocabulary(())]), set()
-    for batch in map(dataset.batch, dataset.plan(300, 0, 0)):
-        source, target = to_bucket(*batch, 300, 80)
+def test_buckets_hold_any_batch_in_few_shapes():
+    random, shapes = np.random.default_rng(0), set()
+    sides = (
+        Sentences(np.full(x.sum(), 7), x) for x in random.geometric(0.08, (2, 5000)).clip(1, 80)
+    )
+    for batch in batched(*sides, 300, random):
+        source, target = to_bucket(batch, 300, 80)
         assert [(x == 7).sum() for x in (source, target)] == [(x == 7).sum() for x in batch]
         shapes.add((source.shape, target.shape))
     assert len(shapes) <= 11
 
 
-def test_the_tpu_step_trains_an_epoch_under_xla_with_few_compilations(tmp_path, monkeypatch):
+def test_the_tpu_step_trains_an_epoch_under_xla_with_few_compilations(
+    toy_corpus, tmp_path, monkeypatch
+):
     """libtpu and the resolver are mocks, and XLA's CPU target stands in for the chip."""
     monkeypatch.setitem(sys.modules, "libtpu", types.SimpleNamespace(get_library_path=lambda: "x"))
     monkeypatch.setattr("os.environ", environment := {})
@@ -107,12 +106,11 @@ def test_the_tpu_step_trains_an_epoch_under_xla_with_few_compilations(tmp_path, 
     recipe = {"steps": 0, "epochs": 1, "batch_tokens": 60, "evaluations": 1, "quantize": 1}
     recipe |= {"dropout": 0.1, "optimizer": "muon", "softmax_samples": 50}
     settings, run = Settings.from_preset("tiny").override(SHAPE | recipe), Run(tmp_path)
-    with tempfile.TemporaryFile() as scratch:
-        prepare(run.data, Spool(toy.PAIRS, scratch), toy.PAIRS[:4], settings)
-    trainer = Trainer(run, settings, None, devices)
+    prepare(toy_corpus, run.data.path, preset="tiny")
+    trainer = trainer_of(run, settings, devices)
     trainer.train()
     graph = trainer.step.graph(Phase(quantized=True))
-    assert (trainer.position.epoch, trainer.position.skipped) == (1, 0)
+    assert (trainer.position.maxi_batch, trainer.position.skipped) == (1, 0)
     assert graph.experimental_get_tracing_count() <= 3 < trainer.position.step / 10
     program = graph.experimental_get_compiler_ir(*TrainStep.arguments(*BATCH, 0, Scheduled(0, 1)))
     assert "bf16[" in program(stage="hlo")

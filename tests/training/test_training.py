@@ -14,7 +14,7 @@ import tensorflow as tf
 import tf_keras as keras
 import toy
 import trainee
-from networks import Stepper, int8_bytes_for_each_weight, network, padded
+from networks import Stepper, int8_bytes_for_each_weight, network, padded, trainer_of
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from gnmt_tf import UserError
@@ -28,7 +28,6 @@ from gnmt_tf.training.objectives import piece_losses
 from gnmt_tf.training.progress import ProgressBar
 from gnmt_tf.training.run import Run
 from gnmt_tf.training.schedules import Phase, Scheduled
-from gnmt_tf.training.trainer import Trainer
 from gnmt_tf.vocab.vocabulary import BOS, EOS, Vocabulary
 from gnmt_tf.workflows.train import train
 
@@ -78,7 +77,7 @@ def test_a_run_that_is_killed_and_stopped_equals_an_unbroken_one(unbroken, toy_c
 
 def test_a_kill_during_an_evaluation_does_not_skip_it(copy, monkeypatch):
     settings = SETTINGS.override({"steps": 44, "evaluations": 22, "quantize": 0, "average": 1})
-    trainer = Trainer(copy, settings, None)
+    trainer = trainer_of(copy, settings)
     monkeypatch.setattr(trainer, "_select", Mock(side_effect=MemoryError))
     with pytest.raises(MemoryError):
         trainer.train()
@@ -87,7 +86,7 @@ def test_a_kill_during_an_evaluation_does_not_skip_it(copy, monkeypatch):
 
 def test_ctrl_c_saves_the_step_that_it_came_in(copy, monkeypatch):
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
-    trainer = Trainer(copy, SETTINGS.override({"steps": 99, "quantize": 0, "evaluations": 1}), None)
+    trainer = trainer_of(copy, SETTINGS.override({"steps": 99, "quantize": 0, "evaluations": 1}))
     monkeypatch.setattr(ProgressBar, "record", lambda *_: signal.raise_signal(signal.SIGINT))
     with pytest.raises(KeyboardInterrupt):
         trainer.train()
@@ -99,7 +98,7 @@ def test_a_run_resumes_on_other_devices_and_stops_when_patience_runs_out(copy):
     settings = SETTINGS.override(frozen | {"patience": 3, "quantize": 1, "average": 1})
     before = checkpoints.load(copy.checkpoint)
     for _ in range(2):
-        Trainer(copy, settings, None, local_devices("mirrored")).train()
+        trainer_of(copy, settings, local_devices("mirrored")).train()
         arrays, notes = checkpoints.load(copy.checkpoint)
         assert notes["position"]["step"] == 46 - 2 * before.notes["position"]["stale"]
     assert arrays["optimizer/iterations"] == notes["position"]["step"]
@@ -116,10 +115,10 @@ def test_the_best_checkpoint_has_the_best_dev_bleu(unbroken):
 
 def test_quantised_weights_win_only_a_close_contest(copy):
     copy.best.unlink()
-    selection, kept = Trainer(copy, SETTINGS, None)._best, []
+    selection, kept = trainer_of(copy, SETTINGS)._best, []
     values = checkpoints.load(copy.checkpoint).arrays
     for step, (bleu, quantized) in enumerate([(30, False), (29, True), (29.8, True)], start=1):
-        selection._validate = Mock(return_value=(bleu, ["b"]), dev=[("a", "b")])
+        selection._validate = Mock(return_value=({"dev": bleu}, [("a", "b", "b")]))
         selection.evaluate(values, {"step": step, "quantized": quantized})
         notes, ranged = (best := checkpoints.load(copy.best)).notes, best.arrays["bridge/range"] > 0
         kept.append((notes["training"]["step"], ranged))
@@ -128,7 +127,7 @@ def test_quantised_weights_win_only_a_close_contest(copy):
 
 def test_averaging_offers_the_mean_of_the_last_evaluations(copy):
     copy.best.unlink()
-    selection = Trainer(copy, SETTINGS, None)._best
+    selection = trainer_of(copy, SETTINGS)._best
     last = checkpoints.load(copy.checkpoint).arrays
     selection.evaluate_average(last, {"step": 40, "quantized": True})
     kept = [checkpoints.load(path).arrays["bridge/kernel"] for path in copy.snapshots.iterdir()]
@@ -146,21 +145,36 @@ def test_tensorboard_gets_curves_and_translations_as_plain_text(unbroken):
     assert re.match(r"    source: .+\n    reference: .+\n    model: .+", text)
 
 
-def test_only_the_budget_may_change(copy):
-    copy.begin(SETTINGS.flat() | {"steps": 80})
+def test_a_damaged_checkpoint_gives_way_to_the_one_before(copy, caplog):
+    before = checkpoints.load(copy.previous).notes["position"]
+    copy.checkpoint.write_bytes(copy.checkpoint.read_bytes()[:5000])
+    assert dataclasses.asdict(trainer_of(copy, SETTINGS).position) == before
+    assert "checkpoint.npz is damaged" in caplog.text
+
+
+def test_tracing_and_dev_scoring_are_not_training_time(copy):
+    settings = SETTINGS.override({"steps": 43, "evaluations": 43, "quantize": 1, "average": 1})
+    trainer = trainer_of(copy, settings)
+    before, began = trainer.position.seconds, time.monotonic()
+    trainer.train()
+    assert 0 < trainer.position.seconds - before < (time.monotonic() - began) / 4
+
+
+def test_only_the_budget_and_the_schedule_may_change(copy):
+    copy.begin(SETTINGS.flat() | {"steps": 80, "learning_rate": 1e-4})
     with pytest.raises(UserError, match="started with units 64, not 32"):
         copy.begin(SETTINGS.flat() | {"units": 32})
 
 
 def test_another_vocabulary_of_the_same_size_is_refused(copy):
-    assets = TextAssets.read(copy.data)
+    assets = TextAssets.read(copy.data.path)
     dataclasses.replace(assets, vocabulary=Vocabulary(assets.vocabulary.learned[::-1])).write(
-        copy.data
+        copy.data.path
     )
     with pytest.raises(UserError, match="not the vocabulary"):
         copy.best_model()
     with pytest.raises(UserError, match="not the vocabulary"):
-        Trainer(copy, SETTINGS, None)
+        trainer_of(copy, SETTINGS)
 
 
 def test_a_checkpoint_that_lacks_a_weight_is_refused(copy):
@@ -191,17 +205,24 @@ def test_another_programs_run_is_left_alone(toy_corpus, tmp_path, marker, conten
     assert [file.read_text() for file in theirs] == [content] * 2
 
 
-def test_files_that_a_user_put_in_a_run_stay(copy):
-    theirs = [copy.snapshots / "0.npz", copy.path / ".staging-area" / "notes", copy.data / "a.tsv"]
+def test_files_that_a_user_put_in_a_run_stay(copy, monkeypatch):
+    theirs = [
+        copy.snapshots / "0.npz",
+        copy.path / ".staging-area" / "notes",
+        copy.data.path / "a.tsv",
+    ]
     for file in theirs:
         file.parent.mkdir(exist_ok=True)
         file.write_text("mine")
     with copy.locked():
-        Trainer(copy, SETTINGS.override({"steps": 41, "quantize": 1}), None).train()
+        trainer_of(copy, SETTINGS.override({"steps": 41, "quantize": 1})).train()
     copy.best.unlink()
     copy.checkpoint.unlink()
-    with pytest.raises(UserError, match=r"a\.tsv is no part of the run"):
-        copy.begin({})
+    copy.previous.unlink()
+    monkeypatch.setattr("gnmt_tf.workflows.train._exported", lambda run: None)
+    train(
+        toy.write(copy.path / "b.tsv", toy.JARGON), copy.path, preset="tiny", settings={"steps": 1}
+    )
     assert [file.read_text() for file in theirs] == ["mine"] * 3
 
 
@@ -211,10 +232,10 @@ def test_steps_that_are_not_finite_are_skipped_and_counted_and_spoil_nothing(cop
     )
     before = checkpoints.load(copy.checkpoint).arrays
     longer = SETTINGS.override({"steps": 43, "quantize": 1, "average": 1})
-    Trainer(copy, longer, None).train()
+    trainer_of(copy, longer).train()
     with pytest.raises(UserError, match="diverged at step 63"):
-        Trainer(
-            copy, longer.override({"steps": 99, "evaluations": 1, "initial_clip": 1}), None
+        trainer_of(
+            copy, longer.override({"steps": 99, "evaluations": 1, "initial_clip": 1})
         ).train()
     after, notes = checkpoints.load(copy.checkpoint)
     assert notes["position"]["skipped"] == 3

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gnmt_tf.config import SearchSettings
-from gnmt_tf.data.dataset import Dataset
+from gnmt_tf.data.examples import Tokenizers
 from gnmt_tf.graph.strings import StringGraph
 from gnmt_tf.graph.translation import TranslationGraph
 from gnmt_tf.search.beam import BeamSearch
@@ -41,7 +41,7 @@ def learned(segmenter):
 )
 def test_a_rare_word_is_spelled_or_unknown(segmenter, expected):
     vocabulary, tokenizer, _ = learned(segmenter)
-    [ids] = tokenizer.encode(["The cat Miki, cats."]).to_list()
+    [ids] = tokenizer.encode([" The cat Miki, cats."]).to_list()
     assert " ".join(map(vocabulary.name, ids)) == expected
 
 
@@ -83,7 +83,7 @@ class Width(NamedTuple):
 
 def test_an_unknown_word_becomes_the_source_word_that_it_attends_to():
     vocabulary = learned("word")[0]
-    profile = TextProfile(string.ascii_letters + " .é", (), True, 60)
+    profile = TextProfile(string.ascii_letters + " .é", {}, True, 60)
     assets = TextAssets(vocabulary, profile, LexicalTable(*np.zeros((3, 0))))
     search = BeamSearch.of(Backwards(vocabulary), SearchSettings(beam=2, beta=0), assets)
     translate = StringGraph(TranslationGraph(assets, {}))
@@ -92,12 +92,11 @@ def test_an_unknown_word_becomes_the_source_word_that_it_attends_to():
     assert [x.decode() for x in out.numpy()] == ["Quux sees Zoé", "UNK cat The UNK UNK Go 12"]
 
 
-def test_a_dataset_holds_ids_past_16_bits(tmp_path):
+def test_examples_hold_ids_past_16_bits():
     words = [f"\x02{a}{b}{c}\x03" for a in "ab" for b in string.ascii_letters for c in "cd"]
     filler = tuple(f" \x02z{n}\x03" for n in range(70_000))
     large = Vocabulary((" \x02", *filler, *(f" {word}" for word in words)), "word")
     both = large, learned("char")[0]
-    assert Dataset.write(tmp_path, [("aac", "hi"), ("a " * 20, "a")], both, 16) == (1, 1)
-    source, target = Dataset(tmp_path, both).batch(np.array([0]))
-    assert source.tolist() == [[FIRST_LEARNED + 70_001, EOS]]
-    assert both[1].decode(target[0]) == "hi"
+    source, target = Tokenizers(*both)([(" aac", " hi")])
+    assert source.ids.tolist() == [FIRST_LEARNED + 70_001]
+    assert both[1].decode(target.ids) == "hi"

@@ -52,12 +52,12 @@ def test_both_tokenisers_are_greedy_longest_match_on_any_bytes(tokenizer, lite, 
     sentences=st.lists(st.text(st.characters(codec="utf-8", exclude_characters="\x01")), max_size=3)
 )
 def test_any_text_comes_back_whole(tokenizer, sentences):
-    assert [VOCABULARY.decode(ids) for ids in tokenizer.encode(sentences).to_list()] == sentences
+    assert [VOCABULARY.decode(ids) for ids in tokenizer.pad(sentences).numpy()] == sentences
 
 
 def test_a_very_long_word_is_not_replaced_by_an_unknown_mark(tokenizer):
     word = "é" * 50_000
-    assert VOCABULARY.decode(tokenizer.encode([word]).values.numpy()) == word
+    assert VOCABULARY.decode(tokenizer.encode([f" {word}"]).values.numpy()) == word
 
 
 def test_digits_are_split_and_common_words_are_whole():
