@@ -73,6 +73,8 @@ class ModelSettings:
     """The width of each direction of the bottom encoder layer (fig. 3)."""
     encoder_layers: PositiveInt = 8
     """Recurrent layers. In `gnmt`, the bottom one is bidirectional."""
+    alternate: bool = False
+    """Encoder layers 2, 4 and so on read from right to left."""
     decoder_layers: PositiveInt = 8
     """Recurrent layers. They cost the most time in a search."""
     residual_from: PositiveInt = 3
@@ -83,6 +85,8 @@ class ModelSettings:
     """Heads of dot-product attention."""
     attention_query: Literal["previous", "current"] = "previous"
     """Which step's bottom decoder output asks for the context."""
+    attend_twice: bool = False
+    """The top decoder layer, which knows the earlier contexts, asks for the readout's own."""
     clip: PositiveFloat = 1.0
     """delta: cell states and layer outputs stay within +-delta (eq. 10)."""
     logit_clip: NonNegativeFloat = 25.0
@@ -136,6 +140,8 @@ class ModelSettings:
             raise ValueError("attention_heads must divide units")
         if self.attention == "additive" and self.attention_heads > 1:
             raise ValueError("additive attention has one head")
+        if self.attend_twice and not self.readout_units:
+            raise ValueError("attend_twice needs readout_units")
         if self.residual_from < 3 and 2 * self.bidirectional_units != self.units:
             raise ValueError("residual_from below 3 needs bidirectional_units to be half of units")
         return self
@@ -184,7 +190,7 @@ class TrainingSettings:
     quantize: Annotated[float, Field(ge=0, le=1)] = 0.0
     """The share of the run, at its end, that is trained with 8-bit weights and activations."""
     precision: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
-    """The type of the matrix products; all else is float32. `auto` is bfloat16 only on a TPU."""
+    """The type of the matrix products; all else is float32. `auto` is the device's fastest."""
     xla: bool = False
     """Train as on a TPU: compiled, at a few fixed shapes, with the full softmax."""
     samples: Annotated[int, Field(ge=0, le=256)] = 0
@@ -265,7 +271,8 @@ class Settings:
     def require_effect(self, names: Iterable[str]) -> None:
         """Refuse any of these settings that is on, and that the others leave without effect."""
         text, model, recipe, values = self.text, self.model, self.training, self.flat()
-        gnmt = "bidirectional_units attention attention_heads attention_query bridge beta"
+        gnmt = "bidirectional_units alternate bridge beta"
+        gnmt += " attention attention_heads attention_query attend_twice"
         needs = [
             (gnmt, model.architecture == "gnmt", "architecture=gnmt"),
             ("reverse_source", model.architecture == "seq2seq", "architecture=seq2seq"),

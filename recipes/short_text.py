@@ -24,6 +24,8 @@ _AFTER_MODAL = re.compile(r"\b(?:should|must|please|can) ([a-z]+) (?:the|a|an|yo
 _COMMAND = re.compile(
     r"\b(?:to|should|must|please|can) (([a-z]+) (?:the|an?|your|this|all) [a-z -]{3,60})\.$"
 )
+_DERIVED = re.compile(r"(?:un|non-?|in|im|ir|il)[a-z]{3,}[ai]ble|un[a-z]{3,}ed|[a-z]{3,}less")
+_SUBJECTS = ("It is", "This was", "The result is", "They seem", "The old road became", "Is it not")
 _FUNCTION_WORDS = 120
 """So many of the commonest words never stand in a heading."""
 
@@ -43,6 +45,9 @@ def _cut_out(sentences: Iterable[str], each: int, rng: random.Random) -> Iterato
     common = {word for word, _ in words.most_common(_FUNCTION_WORDS)}
     for word, _ in words.most_common(each):
         yield rng.choice([word, _capital(word), _capital(word)])
+    for word in filter(_DERIVED.fullmatch, words):  # a lost prefix turns the meaning round
+        for subject in rng.sample(_SUBJECTS, 2):
+            yield f"{subject} {word}{'?' if subject.startswith('Is') else '.'}"
     headings = (p for p, _ in phrases.most_common() if " " in p and common.isdisjoint(p.split()))
     for phrase in itertools.islice(headings, 2 * each):
         yield rng.choice([phrase, _capital(phrase), _capital(phrase), f"The {phrase}"])
@@ -63,7 +68,7 @@ def _messages(count: int, rng: random.Random) -> Iterator[str]:
         yield _capital(rng.choice(patterns).format(verb=verb, done=done, noun=noun, other=other))
 
 
-def main(files: list[str], each: int = 12_000) -> None:
+def main(files: list[str], each: int = 20_000) -> None:
     """Print about seven times `each` distinct lines, shuffled."""
     rng = random.Random(0)
     sentences = itertools.chain.from_iterable(map(stream_lines, files))

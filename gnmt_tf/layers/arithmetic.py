@@ -33,8 +33,16 @@ class Arithmetic:
         self, x: tf.Tensor, matrix: Any, limit: tf.Variable | None, transposed: bool
     ) -> tf.Tensor:
         """`x W`. In 8 bits, x is held within +-`limit`; without a limit it stays float."""
-        x, matrix = (tf.cast(operand, self._precision) for operand in (x, matrix))
+        x, matrix = self.operand(x, limit), self.operand(matrix)
         return tf.cast(tf.matmul(x, matrix, transpose_b=transposed), tf.float32)
+
+    def operand(self, x: tf.Tensor, limit: Any = None) -> tf.Tensor:
+        """x as it enters a product."""
+        return tf.cast(x, self._precision)
+
+    def sequence(self, cell: Any, x: tf.Tensor, state: Any) -> tf.Tensor | None:
+        """A cell's outputs for x [time, batch, width], if there is a faster way than its steps."""
+        return None
 
     def saturated(self, x: tf.Tensor, limit: Any) -> tf.Tensor:
         """Mark an element-wise result within +-`limit`, which fixed point rounds to 16 bits."""

@@ -24,6 +24,7 @@ class ClippedLSTMCell(Cell):
     """
 
     State = LSTMState
+    squashes = False
 
     def __init__(
         self, units: int, *, clip: float = 1.0, init_range: float = 0.0, **kwargs: Any
@@ -33,24 +34,27 @@ class ClippedLSTMCell(Cell):
         self.clip = Clip(clip)
 
     def advance(self, projected: tf.Tensor, state: LSTMState) -> LSTMState:
-        saturated, limit = arithmetic().saturated, self._output_limit()
-        *gates, g = columns(projected + self.recur(state.m, limit=limit), 4)
-        i, f, o = (saturated(tf.sigmoid(gate), 1.0) for gate in gates)
-        c = self.clip(state.c * f + saturated(tf.tanh(g), 1.0) * i)
-        return LSTMState(c, saturated(self._squashed(c) * o, limit))
+        sums = projected + self.recur(state.m, limit=self.output_limit())
+        return self.update(self.gates(sums), state.c)
 
-    def _output_limit(self) -> Any:
-        return arithmetic().read(self.clip.delta)
+    def gates(self, sums: tf.Tensor) -> list[tf.Tensor]:
+        """i, f, o and g, from the sum of both products."""
+        *gates, g = columns(sums, 4)
+        return [arithmetic().saturated(x, 1.0) for x in (*map(tf.sigmoid, gates), tf.tanh(g))]
 
-    def _squashed(self, c: tf.Tensor) -> tf.Tensor:
-        return c
+    def update(self, gates: list[tf.Tensor], c: tf.Tensor) -> LSTMState:
+        """The next state."""
+        i, f, o, g = gates
+        c = self.clip(c * f + g * i)
+        squashed = tf.tanh(c) if self.squashes else c
+        return LSTMState(c, arithmetic().saturated(squashed * o, self.output_limit()))
+
+    def output_limit(self) -> Any:
+        """The output stays within +-this."""
+        return tf.constant(1.0) if self.squashes else arithmetic().read(self.clip.delta)
 
 
 class LSTMCell(ClippedLSTMCell):
     """An LSTM with a tanh on its output. With a wide `clip`, it is the ordinary one."""
 
-    def _output_limit(self) -> Any:
-        return tf.constant(1.0)
-
-    def _squashed(self, c: tf.Tensor) -> tf.Tensor:
-        return tf.tanh(c)
+    squashes = True

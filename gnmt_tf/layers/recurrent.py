@@ -5,6 +5,7 @@ from typing import Any
 import tensorflow as tf
 import tf_keras as keras
 
+from gnmt_tf.layers.arithmetic import arithmetic
 from gnmt_tf.layers.cell import Cell
 from gnmt_tf.layers.saveable import Saveable
 from gnmt_tf.ops.shapes import shape_of
@@ -28,10 +29,14 @@ class Recurrent(Saveable, keras.layers.Layer):
         Given lengths `until`, [batch], it also returns each sequence's final state.
         """
         batch, steps, _ = shape_of(x)
-        projected = self.cell.project(tf.transpose(x, [1, 0, 2]))
+        x = tf.transpose(x, [1, 0, 2])
+        first = self.cell.State(*state) if state else self.cell.zero_state(batch)
+        if until is None and (fused := arithmetic().sequence(self.cell, x, first)) is not None:
+            return tf.transpose(fused, [1, 0, 2])
+        projected = self.cell.project(x)
         inputs = tf.TensorArray(x.dtype, steps, element_shape=projected.shape[1:])
         inputs = inputs.unstack(projected)
-        outputs = tf.TensorArray(x.dtype, steps, element_shape=[x.shape[0], self.cell.units])
+        outputs = tf.TensorArray(x.dtype, steps, element_shape=[x.shape[1], self.cell.units])
         # The TFLite converter cannot make room in an empty array if the batch size is unknown.
         outputs = outputs.unstack(tf.zeros([steps, batch, self.cell.units], x.dtype))
 
@@ -42,10 +47,9 @@ class Recurrent(Saveable, keras.layers.Layer):
                 state = tf.nest.map_structure(lambda a, b: tf.where(going, a, b), state, old)
             return t + 1, state, outputs.write(t, state.m)
 
-        start = (0, self.cell.State(*state) if state else self.cell.zero_state(batch), outputs)
         bound = None if tf.is_tensor(steps) else steps  # XLA needs one to take the gradient
         _, state, outputs = tf.while_loop(
-            lambda t, *_: t < steps, step, start, maximum_iterations=bound
+            lambda t, *_: t < steps, step, (0, first, outputs), maximum_iterations=bound
         )
         outputs = tf.transpose(outputs.stack(), [1, 0, 2])
         return outputs if until is None else (outputs, state)

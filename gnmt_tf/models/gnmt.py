@@ -1,5 +1,6 @@
 """Google's neural machine translation network (Wu et al. 2016, section 3)."""
 
+import functools
 from typing import Any, NamedTuple
 
 import tensorflow as tf
@@ -39,6 +40,8 @@ class GNMT(Network):
             if settings.attention == "dot"
             else AdditiveAttention(units, init_range=init_range)
         )
+        if settings.attend_twice:
+            self.second_query = Linear(units, init_range=init_range, ranged=False)
         if settings.bridge:
             self.bridge = Linear(sum(self.decoder[0].layer.cell.state_size), init_range=init_range)
         if settings.readout_units:
@@ -63,6 +66,10 @@ class GNMT(Network):
         contexts, weights = self.attention.attend(rows.spread(self._query(query)), memory)
         context = rows.pack(contexts)
         x, above = step_through(self.decoder[1:], x, state.layers[1:], context)
+        x = self._normalized(x)
+        if self.settings.attend_twice:
+            contexts, weights = self.attention.attend(rows.spread(self.second_query(x)), memory)
+            context = rows.pack(contexts)
         return self._features(x, context, False), DecoderState((bottom, *above), carried), weights
 
     def _decode_sequence(
@@ -73,6 +80,9 @@ class GNMT(Network):
         context, _ = self.attention.attend(self._query(query), memory)
         for layer in self.decoder[1:]:
             x = layer(x, context, training=training)
+        x = self._normalized(x)
+        if self.settings.attend_twice:
+            context, _ = self.attention.attend(self.second_query(x), memory)
         return self._features(x, context, training)
 
     def summarise(self, source: tf.Tensor) -> tf.Tensor:
@@ -80,19 +90,23 @@ class GNMT(Network):
         return _mean(self._encoder_output(source, False), tf.not_equal(source, PAD))
 
     def _encoder_output(self, source: tf.Tensor, training: bool) -> tf.Tensor:
-        x = self._embed(self.source_embedding, source, training)
-        x = self.encoder[0](x, lengths=lengths_of(source), training=training)
-        for layer in self.encoder[1:]:
-            x = layer(x, training=training)
+        x, lengths = self._embed(self.source_embedding, source, training), lengths_of(source)
+        turned = functools.partial(tf.reverse_sequence, seq_lengths=lengths, seq_axis=1)
+        x = self.encoder[0](x, lengths=lengths, training=training)
+        for level, layer in enumerate(self.encoder[1:], start=2):
+            if self.settings.alternate and level % 2 == 0:
+                x = turned(layer(turned(x), training=training))
+            else:
+                x = layer(x, training=training)
         return self._normalized(x)
 
     def _query(self, x: tf.Tensor) -> tf.Tensor:
         return self.attention.query(self._normalized(x))
 
     def _features(self, x: tf.Tensor, context: tf.Tensor, training: bool) -> tf.Tensor:
-        if self.settings.readout_units:
-            x = self.readout(self._normalized(x), context, training=training)
-        return self._normalized(x)
+        if not self.settings.readout_units:
+            return x
+        return self._normalized(self.readout(x, context, training=training))
 
 
 def _mean(x: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:

@@ -5,8 +5,10 @@ from typing import Any
 import tensorflow as tf
 
 from gnmt_tf.layers.arithmetic import Arithmetic, largest_weights, matrices
+from gnmt_tf.layers.lstm_cell import ClippedLSTMCell
 from gnmt_tf.models.weights import input_ranges
 from gnmt_tf.system import process
+from gnmt_tf.training.recurrence import Recurrence, lstm_sequence
 
 # Importing tfmot sets this, which would change what `tf.keras` means to the rest of a program.
 with process.environment(TF_USE_LEGACY_KERAS=""):
@@ -26,8 +28,14 @@ def _rounded(x: tf.Tensor, limit: tf.Tensor) -> tf.Tensor:
 class TrainingArithmetic(Arithmetic):
     """For one forward pass. Weights are read here, once: they may live on another machine."""
 
-    def __init__(self, model: tf.Module, precision: tf.DType = tf.float32) -> None:
+    def __init__(
+        self,
+        model: tf.Module,
+        precision: tf.DType = tf.float32,
+        recurrence: Recurrence = lstm_sequence,
+    ) -> None:
         super().__init__(precision)
+        self._recurrence = recurrence
         self._values = {id(weight): tf.identity(weight) for weight in model.variables}
         self.input_maxima: dict[int, tf.Tensor] = {}
         """The largest input that each quantised product has had."""
@@ -35,12 +43,15 @@ class TrainingArithmetic(Arithmetic):
     def read(self, weight: tf.Variable) -> tf.Tensor:
         return self._values[id(weight)]
 
+    def sequence(self, cell: Any, x: tf.Tensor, state: Any) -> tf.Tensor | None:
+        return self._recurrence(cell, x, state) if isinstance(cell, ClippedLSTMCell) else None
+
 
 class FakeQuantized(TrainingArithmetic):
     """8-bit weights and inputs to products, imitated in float (section 6)."""
 
-    def __init__(self, model: tf.Module, precision: tf.DType = tf.float32) -> None:
-        super().__init__(model, precision)
+    def __init__(self, model: tf.Module, *arguments: Any) -> None:
+        super().__init__(model, *arguments)
         for weight in matrices(model):
             largest = tf.stop_gradient(largest_weights(weight))
             rounded = _rounded(self.read(weight) / largest, tf.constant(1.0))
@@ -54,9 +65,10 @@ class FakeQuantized(TrainingArithmetic):
             peak = tf.maximum(tf.stop_gradient(tf.reduce_max(tf.abs(x))), 1e-6)
             self.input_maxima[id(limit)] = tf.maximum(self.input_maxima[id(limit)], peak)
             limit = _or_first(limit, peak)
-        if limit is not None:
-            x = _rounded(x, limit)
         return super().product(x, matrix, limit, transposed)
+
+    def operand(self, x: tf.Tensor, limit: Any = None) -> tf.Tensor:
+        return super().operand(x if limit is None else _rounded(x, limit))
 
 
 def update_ranges(model: tf.Module, input_maxima: list[tf.Tensor]) -> None:

@@ -1,6 +1,7 @@
 """The loss and gradients of a replica's rows, in parts that run side by side or in turn."""
 
 import dataclasses
+import functools
 from typing import Any, NamedTuple
 
 import tensorflow as tf
@@ -11,6 +12,7 @@ from gnmt_tf.models.network import Network
 from gnmt_tf.ops.shapes import shape_of
 from gnmt_tf.training.arithmetic import FakeQuantized, TrainingArithmetic
 from gnmt_tf.training.objectives import piece_losses
+from gnmt_tf.training.recurrence import lstm_sequence
 from gnmt_tf.training.reinforcement import mixed_loss
 
 
@@ -76,8 +78,10 @@ class Gradients:
     def _one(self, part: Shard, dropout: tf.Tensor) -> GradientSums:
         model, precision = self.model, tf.as_dtype(self.settings.precision)
         objective = mixed_loss if self.settings.samples else piece_losses
+        kind = FakeQuantized if self.quantized else TrainingArithmetic
+        recurrence = functools.partial(lstm_sequence, keep_gates=not self.settings.xla)
         with tf.GradientTape() as tape, seeded(model, part.seed, dropout):
-            arithmetic = (FakeQuantized if self.quantized else TrainingArithmetic)(model, precision)
+            arithmetic = kind(model, precision, recurrence)
             with arithmetic.applied():
                 loss = tf.reduce_sum(objective(model, *part[:2], self.settings, part.seed))
         weights = model.trainable_weights

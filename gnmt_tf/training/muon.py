@@ -24,7 +24,8 @@ def orthogonalize(x: tf.Tensor, size: tf.Tensor | float = 1.0) -> tf.Tensor:
     gram /= scale
     total = None
     for a, b, c in _QUINTICS:
-        factor = a * tf.eye(gram.shape[0]) + b * gram + (c * gram) @ gram
+        factor = b * gram + (c * gram) @ gram
+        factor = tf.linalg.set_diag(factor, tf.linalg.diag_part(factor) + a)
         total = factor if total is None else factor @ total
         gram = factor @ gram @ factor
     total *= size * tf.math.rsqrt(scale)

@@ -36,7 +36,8 @@ def piece_losses(
             logits = model.softmax(features, among=model.softmax.outputs(ids[first::n]))
             logits = tf.nn.bias_add(logits, log_weights[first::n])
             here = tf.equal(labels % n, first)
-            log_total, picked, total = _summary(logits, tf.where(here, labels // n, 0))
+            summary = _fusible_summary if settings.xla else _summary
+            log_total, picked, total = summary(logits, tf.where(here, labels // n, 0))
             shards.append(tf.stack([log_total, tf.where(here, picked, 0.0), total]))
     log_totals, picked, totals = tf.unstack(tf.stack(shards, axis=2))
     mean = tf.reduce_sum(totals, 1) / tf.cast(tf.size(ids), tf.float32)
@@ -63,6 +64,13 @@ def _summary(logits: tf.Tensor, labels: tf.Tensor) -> list[tf.Tensor]:
         return [log_total, tf.gather_nd(logits, places), tf.reduce_sum(logits, 1)], gradient
 
     return list(summary(logits))
+
+
+def _fusible_summary(logits: tf.Tensor, labels: tf.Tensor) -> list[tf.Tensor]:
+    """The same, in ops that XLA fuses, so that it stores no probabilities."""
+    own = tf.equal(tf.range(logits.shape[1]), labels[:, None])
+    picked = tf.reduce_sum(logits * tf.cast(own, logits.dtype), 1)
+    return [tf.reduce_logsumexp(logits, 1), picked, tf.reduce_sum(logits, 1)]
 
 
 def _sample(
