@@ -70,6 +70,7 @@ TRAINING = [
     # numpy 2.6 crashes `import tensorflow`.
     "numpy<2.6",
     "babel>=2.19",
+    "flatbuffers>=26.12",
     "matplotlib>=3.11",
     "scipy>=1.18",
     "sentencepiece>=0.2.3",

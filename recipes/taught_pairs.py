@@ -6,7 +6,6 @@ T5 cannot write œ, ï or most accented capitals. Without those lines a student 
 "cœur" or "À", so such a word becomes the commonest one in real French that fits it.
 """
 
-import functools
 import itertools
 import re
 import sys
@@ -15,7 +14,6 @@ from collections import Counter
 import typer
 
 from gnmt_tf.corpus.references import stream_lines
-from gnmt_tf.system import workers
 from gnmt_tf.training.teachers.filters import faults
 from gnmt_tf.training.teachers.teacher import UNKNOWN_PIECE, TeacherOutput
 
@@ -47,8 +45,9 @@ def _checked(spellings: dict[str, str], rows: tuple[tuple[str, str], ...]) -> li
 def main(english: str, french: str, real: str) -> None:
     """The counts of what is dropped go to stderr."""
     rows, counts = zip(stream_lines(english), stream_lines(french), strict=True), Counter[str]()
-    check = functools.partial(_checked, _spellings(real))
-    for chunk in workers.mapped(check, itertools.batched(rows, 5000, strict=False)):
+    spellings = _spellings(real)
+    for part in itertools.batched(rows, 5000, strict=False):
+        chunk = _checked(spellings, part)
         counts.update(fault or "kept" for fault, _ in chunk)
         sys.stdout.writelines(line for fault, line in chunk if not fault)
     print(*(f"{reason}: {n:,}" for reason, n in counts.most_common()), sep=", ", file=sys.stderr)

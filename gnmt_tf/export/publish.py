@@ -5,6 +5,7 @@ from pathlib import Path
 
 from gnmt_tf.export import saved_model
 from gnmt_tf.export.check import check, probes
+from gnmt_tf.export.half_weights import round_to_half
 from gnmt_tf.export.tflite import convert
 from gnmt_tf.folder import ModelFolder, versions
 from gnmt_tf.formats import atomic
@@ -23,6 +24,7 @@ def publish(model: TrainedModel, parent: Path, *, fixed_point: bool = False) -> 
     log.info("exporting to %s", path)
     with atomic.publish(path) as staged, process.silenced():
         folder, graph = ModelFolder(staged), TranslationGraph.of(model)
+        round_to_half(model.network)
         folder.extras.mkdir(parents=True)
         folder.tflite_file.write_bytes(convert(model, graph, staged))
         native.release_memory()

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import tensorflow as tf
 
+from gnmt_tf.export.half_weights import HalfWeights
 from gnmt_tf.formats.messages import message
 from gnmt_tf.formats.signatures import DEFAULT, SEARCH_DEFAULTS, SEARCH_VIEWS, Columns
 from gnmt_tf.formats.tensors import predict_request
@@ -16,15 +17,17 @@ from gnmt_tf.models.trained import TrainedModel
 
 def save(model: TrainedModel, graph: TranslationGraph, path: Path) -> None:
     """Write `saved_model.pb` and `variables/` into `path`."""
-    module = ServingModule(model, graph)
-    scorer = served_probability_of(model.network, model.settings.search)
     # Weights that a server put on a GPU would draw the sequential search after them.
     policy = "save_variable_devices" if model.settings.model.narrow else None
+    module, half = ServingModule(model, graph), HalfWeights(model.network, "CPU" if policy else "")
+    module.weights, module.widened = half.stored, half.widened
+    scorer = served_probability_of(model.network, model.settings.search)
     options = tf.saved_model.SaveOptions(
         experimental_variable_policy=policy, experimental_custom_gradients=False
     )
     signatures = module.functions() | {"translation_probability": scorer}
-    tf.saved_model.save(module, str(path), signatures, options)
+    with half.applied():
+        tf.saved_model.save(module, str(path), signatures, options)
 
 
 def write_warm_up(path: Path, texts: Sequence[bytes]) -> None:

@@ -11,6 +11,7 @@ import numpy as np
 import tensorflow as tf
 from tensorflow.lite.python.lite import TFLiteSavedModelConverterV2
 
+from gnmt_tf.export.compaction import compacted
 from gnmt_tf.export.int8_tables import Int8Tables
 from gnmt_tf.formats.limits import LITE_INPUT_BYTES, LITE_OUTPUT_BYTES, Status
 from gnmt_tf.graph.batch import translate_batch
@@ -148,7 +149,7 @@ def convert(model: TrainedModel, graph: TranslationGraph, room: Path) -> bytes:
         converter.exclude_conversion_metadata = True
         # Otherwise each write to a TensorArray rebuilds the array.
         converter._experimental_enable_dynamic_update_slice = True
-        return bytes(in_background(converter.convert).result())
+        return compacted(in_background(converter.convert).result())
 
 
 def _save(model: TrainedModel, graph: TranslationGraph, path: str) -> list[str]:

@@ -6,7 +6,7 @@ import tensorflow as tf
 
 from gnmt_tf.formats.limits import MAX_ROW_BYTES, Status
 from gnmt_tf.graph.translation import Search, TranslationGraph
-from gnmt_tf.ops.arrays import Slices, find, previous, splice
+from gnmt_tf.ops.arrays import Slices, find, previous, splice, transposed
 from gnmt_tf.ops.shapes import shape_of
 from gnmt_tf.text.characters import ROW_END
 from gnmt_tf.vocab.segmenter import Match
@@ -57,7 +57,7 @@ def translate_batch(
     n = shape_of(result.scores)[1]
 
     def by_row(x: tf.Tensor) -> tf.Tensor:
-        return tf.transpose(tf.reshape(x, [n, -1]))[:-1]
+        return transposed(tf.reshape(x, [n, -1]))[:-1]
 
     limits = find(tf.equal(result.text, ROW_END))
     starts = previous(limits + 1, 0)

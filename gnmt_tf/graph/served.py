@@ -9,7 +9,6 @@ from gnmt_tf.graph.pairs import PairScorer
 from gnmt_tf.graph.strings import StringGraph, flat_bytes
 from gnmt_tf.graph.translation import TranslationGraph
 from gnmt_tf.models.trained import TrainedModel
-from gnmt_tf.models.weights import named_weights
 from gnmt_tf.search.beam import BeamSearch, Hypotheses, Options
 from gnmt_tf.search.custom import CustomSearch, Request, request_specs
 from gnmt_tf.vocab.wordpiece import WordpieceTokenizer
@@ -39,11 +38,10 @@ class _SequentialSearch(BeamSearch):
 
 
 class ServingModule(tf.Module):
-    """The signatures, and the float weights under their names."""
+    """The signatures. Export gives it the weights."""
 
     def __init__(self, model: TrainedModel, graph: TranslationGraph) -> None:
         super().__init__()
-        self.weights = named_weights(model.network)
         self._translate, self._score = StringGraph(graph), PairScorer(model, WordpieceTokenizer)
         kind = _SequentialSearch if model.settings.model.narrow else BeamSearch
         self._search = kind.of(model.network, model.settings.search, model.assets)

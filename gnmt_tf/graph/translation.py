@@ -9,7 +9,7 @@ from gnmt_tf.corpus.languages import Languages
 from gnmt_tf.formats.limits import Status
 from gnmt_tf.graph.confidence import confidence
 from gnmt_tf.models.trained import TrainedModel
-from gnmt_tf.ops.arrays import Slices, splice
+from gnmt_tf.ops.arrays import Slices, splice, transposed
 from gnmt_tf.ops.shapes import shape_of
 from gnmt_tf.search.beam import ALIVE, Hypotheses
 from gnmt_tf.search.custom import CustomSearch
@@ -199,7 +199,7 @@ def _assemble(
     offsets = tf.reshape(offsets, tf.shape(done.lengths)) + tf.size(reading.pool) + 1
 
     def behind(gap: tf.Tensor, translation: tf.Tensor) -> tf.Tensor:
-        by_rank = tf.transpose(tf.gather(translation, places))
+        by_rank = transposed(tf.gather(translation, places))
         return tf.stack([tf.zeros_like(by_rank) + gap, by_rank], axis=2)
 
     slices = Slices(behind(gaps.starts, offsets), behind(gaps.lengths, done.lengths))

@@ -93,3 +93,10 @@ def ones(mask: tf.Tensor) -> tf.Tensor:
 def totals(values: tf.Tensor, groups: tf.Tensor) -> tf.Tensor:
     """For each element, the sum over its group. `groups` rises from 0 or more."""
     return tf.gather(tf.math.unsorted_segment_sum(values, groups, groups[-1] + 1), groups)
+
+
+def transposed(x: tf.Tensor) -> tf.Tensor:
+    """Of a matrix. oneDNN logs an error for `tf.transpose` of integers on some CPUs."""
+    rows, columns = tf.unstack(tf.shape(x))
+    places = tf.range(rows)[None] * columns + tf.range(columns)[:, None]
+    return tf.gather(tf.reshape(x, [-1]), places)

@@ -42,8 +42,11 @@ class Shortlist:
         weights[np.isin(table, [*self._common, *suppressed])] = 0
         weights[PAD] = 0
         strongest = np.argsort(-weights, kind="stable")[:, : _CANDIDATES + 1]
-        self._table = np.take_along_axis(table, strongest, 1).astype(np.uint16).view(np.int16)
-        self._weights = np.take_along_axis(weights, strongest, 1).astype(np.uint8)
+        table, weights = (np.take_along_axis(x, strongest, 1) for x in (table, weights))
+        # As tensors, which a SavedModel holds once however many functions use them.
+        with tf.init_scope():
+            self._table = tf.constant(table.astype(np.uint16).view(np.int16))
+            self._weights = tf.constant(weights, tf.uint8)
 
     @classmethod
     def of(cls, size: int, assets: TextAssets) -> Self:

@@ -105,7 +105,8 @@ class Preprocessor:
         for token, kind in PLACEHOLDER_KINDS.items():
             [self._replacements[token]] = added(placeholder(kind, 0))
         self._hints = added(*(rule.hint * profile.annotated for rule in lexer.rules.listed))
-        self._pool, self._spellings = pool_of(s.encode(errors="ignore") for s in spellings)
+        pool, self._spellings = pool_of(s.encode(errors="ignore") for s in spellings)
+        self._pool = tf.constant(pool)
 
     def __call__(self, text: tf.Tensor, *, locate: bool = False) -> Preprocessed:
         tokens = self._lexer(text)
@@ -207,7 +208,7 @@ class Preprocessor:
         return tf.cond(
             tf.reduce_any(terms),
             lambda: self._with_terms(tokens, terms, pieces, own, rendered),
-            lambda: (pieces, tf.constant(self._pool)),
+            lambda: (pieces, self._pool),
         )
 
     def _with_terms(

@@ -43,8 +43,8 @@ def ordered(places: tf.Tensor, kinds: tf.Tensor, depths: tf.Tensor) -> tf.Tensor
     closes &= tf.equal(tf.cumsum(ones(closes), axis=2), 1)
     closes &= tf.equal(depths[:, None], -depths[:, :, None])
     closes &= tf.equal(after[:, None], (after - depths)[:, :, None])
-    pairs = ones(closes) + tf.transpose(ones(closes), [0, 2, 1])
-    partners = slots + tf.reduce_sum(pairs * (slots[None] - slots[:, None]), axis=2)
+    distances = ones(closes) * (slots[None] - slots[:, None])
+    partners = slots + tf.reduce_sum(distances, axis=2) - tf.reduce_sum(distances, axis=1)
 
     marks, single = are(kinds, *_MARKS), tf.equal(partners, slots)
     ahead = places[:, :, None] < places[:, None]
@@ -81,7 +81,7 @@ def spaced_out(
     def any_of(those: tf.Tensor, where: tf.Tensor, back: int = 0) -> tf.Tensor:
         return tf.reduce_max(ones(those[:, None] & where & tf.equal(together, back)), axis=2) > 0
 
-    later = tf.transpose(earlier, [0, 2, 1])
+    later = (order[None] > order[:, None])[None]
     pushed = (
         tf.equal(after, _SPACE) & tf.not_equal(last, _SPACE) & (opening | any_of(opening, earlier))
     )

@@ -1,7 +1,6 @@
 """The loss and gradients of a replica's rows, in parts that run side by side or in turn."""
 
 import dataclasses
-import functools
 from typing import Any, NamedTuple
 
 import tensorflow as tf
@@ -12,7 +11,7 @@ from gnmt_tf.models.network import Network
 from gnmt_tf.ops.shapes import shape_of
 from gnmt_tf.training.arithmetic import FakeQuantized, TrainingArithmetic
 from gnmt_tf.training.objectives import piece_losses
-from gnmt_tf.training.recurrence import lstm_sequence
+from gnmt_tf.training.recurrence import recurrence_for
 from gnmt_tf.training.reinforcement import mixed_loss
 
 
@@ -79,7 +78,7 @@ class Gradients:
         model, precision = self.model, tf.as_dtype(self.settings.precision)
         objective = mixed_loss if self.settings.samples else piece_losses
         kind = FakeQuantized if self.quantized else TrainingArithmetic
-        recurrence = functools.partial(lstm_sequence, keep_gates=not self.settings.xla)
+        recurrence = recurrence_for(model.settings, xla=self.settings.xla, quantized=self.quantized)
         with tf.GradientTape() as tape, seeded(model, part.seed, dropout):
             arithmetic = kind(model, precision, recurrence)
             with arithmetic.applied():

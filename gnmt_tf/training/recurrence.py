@@ -1,17 +1,44 @@
 """An LSTM over whole sequences, for training: faster than differentiating its steps."""
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import tensorflow as tf
 from tensorflow.python.ops.gen_math_ops import sigmoid_grad, tanh_grad
+from tf_keras.src.layers.rnn.lstm import gpu_lstm
 
+from gnmt_tf.config import ModelSettings
 from gnmt_tf.layers.arithmetic import arithmetic
 from gnmt_tf.layers.lstm_cell import ClippedLSTMCell, LSTMState
 from gnmt_tf.ops.shapes import shape_of
 
 Recurrence = Callable[[ClippedLSTMCell, tf.Tensor, LSTMState], tf.Tensor]
 """From x [time, batch, width] and the first state, to the outputs [time, batch, units]."""
+_HARDLY_CLIPPED = 50
+"""A cell state grows by at most 1 a step, and its tanh is flat long before this."""
+
+
+def recurrence_for(shape: ModelSettings, *, xla: bool, quantized: bool) -> Recurrence:
+    """The fastest that computes these cells."""
+    ordinary = shape.cell == "lstm" and shape.clip >= _HARDLY_CLIPPED and not quantized
+    if ordinary and not xla and tf.config.list_logical_devices("GPU"):
+        return cudnn_sequence
+    return functools.partial(lstm_sequence, keep_gates=not xla)
+
+
+def cudnn_sequence(cell: ClippedLSTMCell, x: tf.Tensor, state: LSTMState) -> tf.Tensor:
+    """An NVIDIA card's fused kernel, which neither clips nor rounds."""
+    unmasked = {"mask": None, "sequence_lengths": None, "go_backwards": False}
+    arguments = x, state.m, state.c, *keras_weights(cell)
+    return gpu_lstm(*arguments, time_major=True, return_sequences=True, **unmasked)[1]
+
+
+def keras_weights(cell: ClippedLSTMCell) -> list[tf.Tensor]:
+    """The two kernels and the bias, with the gates in Keras's order: i, f, g, o."""
+    weights = cell.project.kernel, cell.recur.kernel, cell.project.bias
+    gates = (tf.split(arithmetic().read(weight), 4, axis=-1) for weight in weights)
+    return [tf.concat([i, f, g, o], axis=-1) for i, f, o, g in gates]
 
 
 def lstm_sequence(

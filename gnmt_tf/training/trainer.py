@@ -202,7 +202,7 @@ class Trainer:
         self._pending.append((result, at.step, int(np.count_nonzero(batch.target))))
         if at.batch >= len(batches):
             at.maxi_batch, at.batch = at.maxi_batch + 1, 0
-        self._collect(bar, leaving=self._devices.steps_in_flight)
+        self._collect(bar, leaving=self._devices.steps_in_flight * traced)
         if at.step % _LOG_STEPS == 0:
             rates = {"learning_rate": now.learning_rate, "delta": now.delta}
             self._log.numbers(at.step, loss=bar.loss, skipped=at.skipped, **rates)

@@ -1,9 +1,9 @@
 """Packs a training job for a GPU that has JAX and no TensorFlow, and exports what comes back.
 
-    python recipes/gpu/lower.py steps DATA JOB       the package's own step, as StableHLO
-    python recipes/gpu/lower.py examples DATA JOB    one epoch, as ids
-    python recipes/gpu/train.py JOB --minutes 15     on the GPU
-    python recipes/gpu/lower.py export DATA JOB MODEL
+python recipes/gpu/lower.py steps DATA JOB       the package's own step, as StableHLO
+python recipes/gpu/lower.py examples DATA JOB    one epoch, as ids
+python recipes/gpu/train.py JOB --minutes 15     on the GPU
+python recipes/gpu/lower.py export DATA JOB MODEL
 """
 
 import concurrent.futures
@@ -33,11 +33,11 @@ from gnmt_tf.training.step import TrainStep
 
 app = typer.Typer(add_completion=False)
 _GPU = {"xla": True, "precision": "bfloat16", "batch_tokens": 48_000}
-_SHAPES = "9x10 15x17 22x25 29x33 37x42 48x55 66x74 101x101"
+_SHAPES = "10x11 16x18 22x25 28x32 35x40 44x50 55x63 72x80 101x101"
 _ALIAS = re.compile(r"parameter_number = (\d+) : i64}, output_index = array<i64: (\d+)>")
 """An updated variable's argument, and the result that replaces it."""
-_SAME_SIZE = re.compile(r"set_dimension_size (%\S+), .* -> (tensor<[^?>]*>)")
-"""TensorFlow writes these for static shapes too, and XLA would then treat them as dynamic."""
+_NO_OP = re.compile(r"(?:mhlo.copy|stablehlo.set_dimension_size) (%[\w#]+).* (tensor<[^?>]*>)")
+"""JAX refuses TensorFlow's copies on a GPU, and would take its sized dimensions for dynamic."""
 
 
 @app.command()
@@ -72,7 +72,7 @@ def steps(
             ahead = len(tf.nest.flatten(arguments))
             written = {read[int(old) - ahead]: int(new) for old, new in _ALIAS.findall(text)}
             name = f"{shape}{'-int8' * phase.quantized}.mlir"
-            (job / name).write_text(_SAME_SIZE.sub(r"convert \1 : \2", text))
+            (job / name).write_text(_NO_OP.sub(r"stablehlo.convert \1 : \2", text))
             facts = {"file": name, "rows": rows, "widths": widths, "quantized": phase.quantized}
             programs.append(facts | {"read": read, "written": written})
     shares = np.linspace(0, 1, 2001)
@@ -82,10 +82,18 @@ def steps(
 
 
 @app.command()
-def examples(data: Path, job: Path, preset: str = "base") -> None:
+def examples(
+    data: Path,
+    job: Path,
+    preset: str = "base",
+    early: Annotated[list[str] | None, typer.Option(help="A corpus to end without.")] = None,
+    part: Annotated[tuple[int, int], typer.Option(help="Do part i, from 0, of n.")] = (0, 1),
+) -> None:
     """Write an epoch of the data folder's mixture, augmented once, and its first dev set."""
-    folder = DataFolder(data)
-    prepared = PreparedData(folder, folder, folder.facts()["weights"], Settings.from_preset(preset))
+    folder, settings = DataFolder(data), Settings.from_preset(preset)
+    mixtures = {"train": folder.facts()["weights"] | dict.fromkeys(early or (), 0)}
+    if early:
+        mixtures["early"] = {"*": 0} | dict.fromkeys(early, 1)
     job.mkdir(parents=True, exist_ok=True)
 
     def write(name: str, sides: Any) -> None:
@@ -94,12 +102,15 @@ def examples(data: Path, job: Path, preset: str = "base") -> None:
             for rows in (np.concatenate(batch, axis=1) for batch in sides):
                 file.write(rows[rows > 0].astype(">u2").tobytes())
 
+    for name, mixture in mixtures.items():
+        prepared = PreparedData(folder, folder, mixture, settings)
+        numbers = np.array_split(range(prepared.mixture.maxi_batches), part[1])[part[0]]
+        with prepared.batches, concurrent.futures.ThreadPoolExecutor(1) as writer:
+            for number in tqdm.tqdm(numbers.tolist(), name):
+                writer.submit(write, f"{name}-{number:04}", prepared.batches[number])
     dev = [(f" {x}", f" {y}") for x, y in next(iter(prepared.dev.values()))]
     sides = Tokenizers(prepared.assets.source, prepared.assets.vocabulary)(dev)
     write("dev", [[next(side.padded([np.arange(len(dev))])) for side in sides]])
-    with prepared.batches, concurrent.futures.ThreadPoolExecutor(1) as writer:
-        for number in tqdm.trange(prepared.mixture.maxi_batches):
-            writer.submit(write, f"train-{number:04}", prepared.batches[number])
 
 
 @app.command()

@@ -1,4 +1,10 @@
-"""Runs a job from `lower.py` on JAX's device. It needs neither TensorFlow nor this package."""
+"""Runs a job from `lower.py` on JAX's device. It needs neither TensorFlow nor this package.
+
+A step has 4,000 small kernels, so it gains from CUDA graphs. Set `XLA_FLAGS` to
+
+    --xla_gpu_enable_triton_gemm=false --xla_gpu_autotune_level=0 --xla_gpu_graph_min_graph_size=1
+    --xla_gpu_enable_command_buffer=+WHILE,+CUBLASLT --xla_gpu_command_buffer_unroll_loops=true
+"""
 
 import concurrent.futures
 import itertools
@@ -15,7 +21,9 @@ import numpy as np
 import typer
 
 _EOS = 2
-_REPORTS = 20
+_REPORTS = 10
+_EARLY = 0.7
+"""No epoch that starts after this share of the run has the early corpora."""
 State = dict[str, jax.Array]
 jax.config.update("jax_enable_x64", True)  # for the optimiser's count of steps
 
@@ -80,24 +88,31 @@ class Job:
 
     def __init__(self, path: Path) -> None:
         described = json.loads((path / "job.json").read_bytes())
-        self._path, self.schedule = path, np.array(described["schedule"], np.float32)
-        self._quantize, pool = described["settings"]["quantize"], concurrent.futures.ThreadPoolExecutor()
-        self._shapes = [program for program in described["programs"] if not program["quantized"]]
-        self._steps = [pool.submit(Step, path, program) for program in described["programs"]]
+        self._path, self._quantize = path, described["settings"]["quantize"]
+        self.schedule = np.array(described["schedule"], np.float32)
+        self._shapes, self._int8 = (
+            [program for program in described["programs"] if program["quantized"] == quantized]
+            for quantized in (False, True)
+        )
+        self._pool = concurrent.futures.ThreadPoolExecutor(32)
+        self._steps = [self._pool.submit(Step, path, program) for program in self._shapes]
+        self.first, self.last, self.dev = self._pool.map(
+            self._buckets, [["train", "early"], ["train"], ["dev"]]
+        )
 
-    def buckets(self, name: str) -> Buckets:
-        """`train` or `dev`."""
-        return Buckets(sorted(self._path.glob(f"{name}*.ids.xz")), self._shapes)
+    def _buckets(self, names: list[str]) -> Buckets:
+        files = (file for name in names for file in self._path.glob(f"{name}*.ids.xz"))
+        return Buckets(sorted(files), self._shapes)
 
     def step(self, shape: int, quantized: bool = False) -> Step:
         """Waits until it is compiled."""
         return self._steps[shape + len(self._shapes) * quantized].result()
 
-    def dev_loss(self, state: State, dev: Buckets) -> float:
+    def dev_loss(self, state: State) -> float:
         """The smoothed loss of a piece: that of steps with no rate or dropout, on a copy."""
-        copy, total, pieces = jax.device_put(jax.device_get(state)), 0.0, 0
+        copy, total, pieces = jax.tree.map(jax.numpy.copy, state), 0.0, 0
         still = [np.int32(0), np.float32(0), self.schedule[-1, 1], np.float32(0)]
-        for shape, source, target in dev.epoch(np.random.default_rng(0)):
+        for shape, source, target in self.dev.epoch(np.random.default_rng(0)):
             loss = self.step(shape)(copy, jax.device_put([source, target, *still]))
             total += float(loss) * np.count_nonzero(target)
             pieces += np.count_nonzero(target)
@@ -105,10 +120,12 @@ class Job:
 
     def train(self, seconds: float, reports: int = _REPORTS) -> None:
         """Follow the schedule by the clock. Each report rewrites `trained.npz`."""
-        train, dev, random = self.buckets("train"), self.buckets("dev"), np.random.default_rng(0)
+        self._steps += [self._pool.submit(Step, self._path, program) for program in self._int8]
         state = jax.device_put(dict(np.load(self._path / "first.npz")))
-        print(f"dev loss {self.dev_loss(state, dev):.4f}", flush=True)
-        batches = itertools.chain.from_iterable(train.epoch(random) for _ in itertools.count())
+        print(f"dev loss {self.dev_loss(state):.4f}", flush=True)
+        done, random = 0.0, np.random.default_rng(0)
+        epochs = (self.first if done < _EARLY else self.last for _ in itertools.count())
+        batches = itertools.chain.from_iterable(pairs.epoch(random) for pairs in epochs)
         ready = ((x, jax.device_put(sides), np.count_nonzero(sides[1])) for x, *sides in batches)
         host, saver = (concurrent.futures.ThreadPoolExecutor(1) for _ in range(2))
         waiting, began, pieces, reported = host.submit(next, ready), time.monotonic(), 0, 0
@@ -120,14 +137,17 @@ class Job:
             quantized = done > 1 - self._quantize
             loss, pieces = self.step(shape, quantized)(state, sides + scalars), pieces + size
             if int(done * reports) > reported:
-                reported, losses = int(done * reports), (loss, self.dev_loss(state, dev))
+                reported, losses = int(done * reports), (loss, self.dev_loss(state))
                 message = "{:.0%}: step {}, {:,} pieces, loss {:.3f}, dev loss {:.4f}"
                 print(message.format(done, number, pieces, *losses), flush=True)
                 facts = {"step": number, "minutes": round(seconds * done / 60, 2)}
                 own = {name: x for name, x in state.items() if not name.startswith("optimizer/")}
-                saved = saver.submit(self._save, jax.device_get(own), facts | {"quantized": quantized})
+                saved = saver.submit(
+                    self._save, jax.device_get(own), facts | {"quantized": quantized}
+                )
                 if done == 1:
-                    return saved.result()
+                    saved.result()
+                    break
 
     def _save(self, values: dict[str, np.ndarray], facts: dict[str, Any]) -> None:
         np.savez(self._path / "saving.npz", facts=json.dumps(facts), **values)

@@ -10,7 +10,7 @@ import pytest
 import toy
 
 NOTEBOOK = nbformat.read(toy.ROOT / "notebooks" / "train.ipynb", 4)
-FORM, FIND, INSTALL, TRAIN, PLOT, EXPORT = (
+FORM, FIND, INSTALL, PREPARE, TRAIN, PLOT, TUNE, EXPORT = (
     c.source for c in NOTEBOOK.cells if c.cell_type == "code"
 )
 
@@ -33,17 +33,27 @@ def installs(monkeypatch):
 
 
 @pytest.mark.filterwarnings("ignore:.*non-interactive")
-def test_it_trains_plots_exports_and_can_be_run_again(installs, toy_corpus, tmp_path, capsys):
+def test_it_prepares_trains_plots_tunes_exports_and_can_be_run_again(
+    installs, toy_corpus, tmp_path, capsys
+):
     matplotlib.use("agg")
     names = {}
     exec(FORM, names)
     names |= {"CORPUS": toy_corpus, "RUN": tmp_path / "run", "MODEL": tmp_path / "model"}
-    names |= {"OPTIONS": "--preset tiny --set steps=300", "SAMPLE": "The cat sees the key."}
-    for cell in (FIND, INSTALL, TRAIN, PLOT, EXPORT, TRAIN):
+    names |= {"PRESET": "tiny", "OPTIONS": "--set steps=300", "SAMPLE": "The cat sees the key."}
+    names |= {"DATA": tmp_path / "data"}
+    for cell in (FIND, INSTALL, PREPARE, TRAIN, PLOT, TUNE, PREPARE, TRAIN):
         exec(cell, names)
+    exec(
+        TUNE, names | {"TUNING_CORPUS": toy_corpus, "OPTIONS": "--set steps=2 --set evaluations=1"}
+    )
+    exec(EXPORT, names | {"result": f"{names['RUN']}-tuned"})
     assert installs == [f"install --quiet {names['PACKAGE']}"]
     assert [len(axis.lines[0].get_xdata()) for axis in names["axes"]] == [2, 2]
-    assert "Le chat voit la clé.\ntraining finished at step 300\n" in capsys.readouterr().out
+    shown = capsys.readouterr().out
+    assert "is already prepared" in shown
+    assert "training finished at step 300\n" in shown
+    assert shown.endswith("Le chat voit la clé.\n")
 
 
 def test_it_swaps_tensorflow_on_a_tpu(installs, monkeypatch):

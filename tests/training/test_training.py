@@ -230,6 +230,7 @@ def test_steps_that_are_not_finite_are_skipped_and_counted_and_spoil_nothing(cop
     monkeypatch.setattr(
         "gnmt_tf.training.gradients.piece_losses", lambda *a: np.inf * piece_losses(*a)
     )
+    monkeypatch.setattr("gnmt_tf.training.trainer.CHECKPOINT_SECONDS", np.inf)
     before = checkpoints.load(copy.checkpoint).arrays
     longer = SETTINGS.override({"steps": 43, "quantize": 1, "average": 1})
     trainer_of(copy, longer).train()

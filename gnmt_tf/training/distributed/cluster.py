@@ -44,6 +44,8 @@ class _Cluster(Devices):
 class Workers(_Cluster):
     """Synchronous replicas. Every process runs the loop, on its own rows of the same batches."""
 
+    steps_in_flight = 0  # a step and `total` must meet the other workers in the same order
+
     def __init__(self) -> None:
         resolver = _resolver("worker")
         first = "chief" if "chief" in resolver.cluster_spec().jobs else "worker"

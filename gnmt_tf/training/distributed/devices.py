@@ -1,7 +1,7 @@
 """Where training runs, on `tf.distribute`. A device that is asked for and absent is an error."""
 
+import concurrent.futures
 import contextlib
-import dataclasses
 import functools
 import logging
 import os
@@ -27,17 +27,26 @@ class Devices:
     """Whether this process owns the run's folder."""
     scorer = ""
     """The device that scores the dev set, if not the default one."""
-    steps_in_flight = 0
+    steps_in_flight = 1
     """How many steps may be under way while the next one is handed out."""
 
     def __init__(
         self, strategy: tf.distribute.Strategy | None = None, layers: Sequence[str] = ()
     ) -> None:
         self.strategy, self.layers = strategy or tf.distribute.get_strategy(), layers
+        self._runner = concurrent.futures.ThreadPoolExecutor(1)
 
     def adapt(self, settings: Settings) -> Settings:
         """The settings with what these devices require."""
-        return settings
+        if settings.training.precision != "auto":
+            return settings
+        return settings.override({"precision": self._fastest_precision()})
+
+    def _fastest_precision(self) -> str:
+        """Never float16, whose range is unsafe."""
+        cards = map(tf.config.experimental.get_device_details, tf.config.get_visible_devices("GPU"))
+        ampere = [card.get("compute_capability", (0, 0)) >= (8, 0) for card in cards]
+        return "bfloat16" if ampere and all(ampere) else "float32"
 
     def shards(self, settings: Settings) -> int:
         """Into how many parts a replica splits its rows, to keep a CPU's cores busy."""
@@ -47,8 +56,7 @@ class Devices:
 
     def submit(self, step: Any, arguments: tuple[Any, ...]) -> Callable[[], Any]:
         """Start a step, and return a function that waits for its result: None if it is lost."""
-        result = step(*arguments)
-        return lambda: result
+        return self._runner.submit(step, *arguments).result
 
     def total(self, values: Any) -> np.ndarray:
         """The sum over the processes that run the training loop. All of them must ask."""
@@ -80,10 +88,10 @@ class _Tpu(Devices):
         super().__init__(tf.distribute.TPUStrategy(resolver))
 
     def adapt(self, settings: Settings) -> Settings:
-        recipe = settings.training
-        precision = "bfloat16" if recipe.precision == "auto" else recipe.precision
-        recipe = dataclasses.replace(recipe, xla=True, precision=precision)
-        return dataclasses.replace(settings, training=recipe)
+        return super().adapt(settings.override({"xla": True}))
+
+    def _fastest_precision(self) -> str:
+        return "bfloat16"
 
 
 def _found(kind: str) -> list[str]:
