@@ -52,6 +52,7 @@ RUNTIME = [
     "more-itertools>=11.2",
     "numpy>=2.1",
     "protobuf>=7.37",
+    "py3langid>=0.4,<0.5",
     "pydantic>=2.14,<3",
     "regex>=2027.1",
     "sacrebleu>=2.6,<3",
