@@ -16,10 +16,14 @@ import typer
 
 from gnmt_tf.cli import options
 from gnmt_tf.corpus.lines import line_batches
+from gnmt_tf.documents.document import translate_document
+from gnmt_tf.documents.encoding import require_text
+from gnmt_tf.documents.files import read_whole, replacing
+from gnmt_tf.documents.formats import Format, format_of, naming
 from gnmt_tf.errors import UserError
-from gnmt_tf.formats import atomic
 from gnmt_tf.formats.limits import MAX_ROW_BYTES, Status
 from gnmt_tf.runtime.local import Runtime
+from gnmt_tf.runtime.markup import PlainTranslator
 from gnmt_tf.runtime.translation import Translation
 from gnmt_tf.runtime.translator import Translator
 
@@ -36,9 +40,15 @@ def translate(
     text: Annotated[
         list[str] | None, typer.Argument(help="Texts. With none, and no -i, stdin is read.")
     ] = None,
-    input_file: Annotated[Path | None, typer.Option("--input", "-i", help="A UTF-8 file.")] = None,
+    input_file: Annotated[
+        Path | None, typer.Option("--input", "-i", help="A text file, a document or a folder.")
+    ] = None,
     output_file: Annotated[
         Path | None, typer.Option("--output", "-o", help="Write here, not to stdout.")
+    ] = None,
+    format: Annotated[
+        Format | None,
+        typer.Option(case_sensitive=False, help="The input's. By default, its extension decides."),
     ] = None,
     model: options.ModelOrAddress = None,
     beam: options.Beam = None,
@@ -54,30 +64,36 @@ def translate(
     timeout: options.Timeout = None,
     ca_file: options.CaFile = None,
 ) -> None:
-    """Translate text: one line out for each line in."""
+    """Translate text, one line out for each line in, or a document, or a folder of them."""
     if text and input_file:
         raise UserError("give texts or -i, not both")
+    folder = input_file is not None and input_file.is_dir()
+    if folder and not output_file:
+        raise UserError(f"{input_file} is a folder: give -o a folder for its translation")
+    if input_file and not folder and not format:
+        with naming(input_file):
+            format = format_of(input_file.name)
+    document = not text and (folder or format not in (None, Format.TEXT))
+    if document and (as_json or align or n_best != 1):
+        raise UserError("--json, --align and --n-best are for lines: add --format text")
     translator = Translator.load(model, runtime=runtime, timeout=timeout, ca_file=ca_file)
     terms = None
     if glossary:
         from gnmt_tf.corpus.glossary import read_glossary
 
         terms = read_glossary(glossary, translator.languages)
-    run = functools.partial(
-        translator.translate,
-        beam=beam,
-        n_best=n_best,
-        alpha=alpha,
-        beta=beta,
-        align=align,
-        glossary=terms,
-    )
-    run([])  # refuses bad options before input comes
+    search: dict[str, Any] = {"beam": beam, "alpha": alpha, "beta": beta, "glossary": terms}
+    if document:
+        if _translate_documents(translator, input_file, output_file, format, search):
+            raise typer.Exit(1)
+        return
+    search |= {"format": format or Format.TEXT, "n_best": n_best, "align": align}
+    translator.translate([], **search)  # refuses bad options before input comes
     batches = [list(map(os.fsencode, text))] if text else _read(input_file, output_file)
     number, flagged = 0, False
-    with _opened(output_file) as output:
+    with _output(output_file) as output:
         for batch in batches:
-            for result in run(batch):
+            for result in translator.translate(batch, **search):
                 number += 1
                 output.write(f"{_format(result, as_json, n_best, align)}\n".encode())
                 if result.status:
@@ -88,8 +104,36 @@ def translate(
         raise typer.Exit(1)
 
 
+def _translate_documents(
+    translator: Translator,
+    source: Path | None,
+    target: Path | None,
+    format: Format | None,
+    search: dict[str, Any],
+) -> Status:
+    shape = "{l_bar}{bar}| {elapsed}<{remaining}"
+    with tqdm.tqdm(total=1, bar_format=shape, disable=None, leave=False) as bar:
+
+        def progress(share: float) -> None:
+            bar.update(share - bar.n)
+
+        if source and target:
+            return translator.translate_file(source, target, format, progress=progress, **search)
+        run = PlainTranslator(functools.partial(translator.translate, **search))
+        run([])
+        with _input(source) as stream, naming(source or "stdin"):
+            data = read_whole(stream)
+            data = translate_document(data, str(format), run, translator.languages, progress)
+    with _output(target) as output:
+        output.write(data)
+    return run.status
+
+
 def _read(path: Path | None, output: Path | None) -> Iterator[list[bytes]]:
-    with path.open("rb") if path else contextlib.nullcontext(sys.stdin.buffer) as stream:
+    with _input(path) as stream:
+        if path:
+            with naming(path):
+                require_text(cast(io.BufferedReader, stream).peek())
         # A bar would get mixed up with translations that go to the terminal.
         hidden = not stream.seekable() or (output is None and sys.stdout.isatty())
         size = os.fstat(stream.fileno()).st_size
@@ -100,19 +144,12 @@ def _read(path: Path | None, output: Path | None) -> Iterator[list[bytes]]:
                     bar.update(stream.tell() - bar.n)
 
 
-@contextlib.contextmanager
-def _opened(path: Path | None) -> Iterator[IO[bytes]]:
-    """A regular file is replaced only at the end, so it may also be the input."""
-    if path is None:
-        yield sys.stdout.buffer
-    elif path.exists() and not path.is_file():
-        with path.open("wb") as device:
-            yield device
-    else:
-        with atomic.publish(path.resolve()) as staged, staged.open("wb") as file:
-            if path.exists():
-                staged.chmod(path.stat().st_mode)
-            yield file
+def _input(path: Path | None) -> contextlib.AbstractContextManager[IO[bytes]]:
+    return path.open("rb") if path else contextlib.nullcontext(sys.stdin.buffer)
+
+
+def _output(path: Path | None) -> contextlib.AbstractContextManager[IO[bytes]]:
+    return replacing(path) if path else contextlib.nullcontext(sys.stdout.buffer)
 
 
 def _format(result: Translation, as_json: bool, n_best: int, align: bool) -> str:

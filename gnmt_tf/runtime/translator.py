@@ -1,12 +1,14 @@
 """The Python interface to an exported model, here or on a server."""
 
 import dataclasses
+import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from gnmt_tf.errors import UserError
 from gnmt_tf.folder import ModelFolder, has_attention, languages_of
-from gnmt_tf.formats.limits import MAX_BEAM, MAX_PENALTY, MAX_ROW_BYTES
+from gnmt_tf.formats.limits import MAX_BEAM, MAX_PENALTY, MAX_ROW_BYTES, Status
 from gnmt_tf.formats.locations import Location, Locations, is_address, listed
 from gnmt_tf.formats.signatures import DEFAULT, SEARCH_DEFAULTS, SEARCH_VIEWS, Columns
 from gnmt_tf.runtime.local import LocalModel, Runtime
@@ -91,6 +93,7 @@ class Translator:
         self,
         texts: Iterable[str | bytes],
         *,
+        format: str = "text",
         beam: int | None = None,
         n_best: int = 1,
         alpha: float | None = None,
@@ -103,22 +106,61 @@ class Translator:
         A text that cannot be translated gets a `status`; it never harms the others. `beam`,
         `alpha` and `beta` replace the model's own settings. `n_best` adds up to `n_best - 1`
         alternatives, and `align` a word alignment. `glossary` gives terms their translations, ahead
-        of any that the model was exported with.
+        of any that the model was exported with. With the `format` `html` or `markdown`, only the
+        text changes, as in a file.
         """
         if isinstance(texts, str | bytes):
             raise TypeError("translate takes a list of texts: put a single text in [brackets]")
         given = {"beam": beam, "n_best": n_best, "alpha": alpha, "beta": beta, "align": align}
-        asked = {k: v for k, v in given.items() if v is not None and v != self._own[k]}
+        asked: dict[str, Any] = {
+            k: v for k, v in given.items() if v is not None and v != self._own[k]
+        }
         for name, value in given.items():
             least, most = _RANGES.get(name, (0, 1))
             if value is not None and not least <= value <= most:
                 raise UserError(f"{name} must be from {least} to {most:g}, not {value}")
         if (beta or align) and not self.attends:
             raise UserError(f"{'beta' if beta else 'align'} needs a model with attention")
+        if format != "text":
+            if format not in ("html", "markdown"):
+                raise UserError(f"a text's format is text, html or markdown, not {format!r}")
+            if n_best > 1 or align:
+                raise UserError("alternatives and alignments are for plain text")
+            from gnmt_tf.runtime.markup import translate_markup
+
+            run = functools.partial(self.translate, glossary=glossary, **asked)
+            return translate_markup(texts, format, run, self.languages)
         rows = list(map(_encoded, texts))
         if glossary:
             return self._with_terms(rows, asked, self._marker(glossary))
         return self._translated(rows, asked)
+
+    def translate_file(
+        self,
+        source: Location,
+        target: Location,
+        format: str | None = None,
+        *,
+        beam: int | None = None,
+        alpha: float | None = None,
+        beta: float | None = None,
+        glossary: Mapping[str, str] | None = None,
+        progress: Callable[[float], object] | None = None,
+    ) -> Status:
+        """Translate a document to a file of the same format, or a folder to a folder.
+
+        Unless `format` is given, the extension decides. `progress` is told what share is done.
+        The result is `OK`, or else the status of a text that failed, which is also logged.
+        """
+        from gnmt_tf.documents.files import translate_path
+        from gnmt_tf.runtime.markup import PlainTranslator
+
+        run = PlainTranslator(
+            functools.partial(self.translate, beam=beam, alpha=alpha, beta=beta, glossary=glossary)
+        )
+        run([])  # refuses bad options before any file is read
+        translate_path(Path(source), Path(target), format, run, self.languages, progress)
+        return run.status
 
     def _translated(self, rows: list[bytes], asked: Mapping[str, Any]) -> list[Translation]:
         if not rows:
