@@ -51,6 +51,7 @@ async function translate(): Promise<void> {
     replaced = true;
   };
   notice.textContent = "";
+  void ask(""); // Aborts the old text's line, even if every new one is known.
   try {
     for (const [index, line] of lines.entries()) {
       let result = known.get(line);
@@ -80,6 +81,8 @@ function nameLanguages([from, to]: [string, string]): void {
     box.lang = code.replaceAll("_", "-");
     try {
       box.labels![0].textContent = names.of(box.lang)!;
+      // Left to `auto`, one foreign word at the start would turn the whole box round.
+      box.dir = new Intl.Locale(box.lang).getTextInfo?.().direction ?? "auto";
     } catch {
       box.labels![0].textContent = code; // A model's languages may have any names.
     }

@@ -1,4 +1,4 @@
-// Translates with a gnmt-tf model.tflite alone. Needs the TensorFlowLiteSwift pod.
+// Translates with a gnmt-tf model.tflite alone. Needs the LiteRT package's TensorFlowLite product.
 
 import Foundation
 import TensorFlowLite

@@ -114,7 +114,10 @@ export function forLiteRtJs(model: Uint8Array): Uint8Array<ArrayBuffer> {
 
   // A FlatBuffer's offsets count from their own place. Vectors and strings start with a length.
   const uint32 = (at: number) => view.getUint32(at, true);
-  const follow = (at: number) => at + uint32(at);
+  const follow = (at: number) => {
+    if (at + uint32(at) + 4 > bytes.length) throw new Error("The model is cut short or damaged");
+    return at + uint32(at);
+  };
   const field = (table: number, id: number) => {
     const vtable = table - view.getInt32(table, true);
     const slot = 4 + 2 * id;
