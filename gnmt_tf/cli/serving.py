@@ -11,7 +11,15 @@ from gnmt_tf.server import HOST, PORT, QUEUE, REST_PORT, TIMEOUT
 
 
 def serve(
-    model: options.Model = None,
+    model: Annotated[
+        list[str] | None,
+        Option(
+            "--model",
+            "-m",
+            help="A model folder, a run, a folder of models or a models.config; repeatable. "
+            "The default is English to French.",
+        ),
+    ] = None,
     port: Annotated[int, Option(min=0, max=65535, help="For gRPC; 0 picks a free one.")] = PORT,
     rest_port: Annotated[int, Option(min=0, max=65535, help="For REST and the page.")] = REST_PORT,
     host: Annotated[str, Option(help="0.0.0.0 lets in anyone who can reach it.")] = HOST,
@@ -23,12 +31,22 @@ def serve(
     ] = TIMEOUT,
     cert: Annotated[Path | None, Option(help="A PEM certificate chain, for TLS.")] = None,
     key: Annotated[Path | None, Option(help="The certificate's private key.")] = None,
+    api_keys: Annotated[
+        Path | None, Option(help="A file of keys, one a line. Clients must send one of them.")
+    ] = None,
+    allow_origin: Annotated[
+        list[str] | None, Option(help="A site whose pages may call the server; repeatable.")
+    ] = None,
+    access_log: Annotated[
+        str | None,
+        Option(metavar="FILE", help="Log each request, without its text, here; - is stdout."),
+    ] = None,
 ) -> None:
-    """Serve a model over TF Serving's gRPC and REST protocols, with a page to try it on."""
+    """Serve models over TF Serving's and LibreTranslate's protocols, and on a web page."""
     from gnmt_tf.server.listen import serve
 
     serve(
-        options.one(model),
+        model,
         host=host,
         port=port,
         rest_port=rest_port,
@@ -38,6 +56,9 @@ def serve(
         timeout=timeout,
         cert=cert,
         key=key,
+        api_keys=api_keys,
+        allow_origins=allow_origin or (),
+        access_log=access_log,
     )
 
 

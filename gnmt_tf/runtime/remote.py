@@ -2,6 +2,7 @@
 
 import functools
 import json
+import os
 import re
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,7 @@ _ADDRESS = re.compile(
     r"(/(?P<version>\d{1,18}))?/?",
     re.IGNORECASE,
 )
+_KEY_VARIABLE = "GNMT_TF_API_KEY"
 _CALLS_AT_ONCE = 8
 _RETRIES = {
     "maxAttempts": 5,
@@ -46,6 +48,7 @@ _ERRORS = {
     grpc.StatusCode.DEADLINE_EXCEEDED: errors.DeadlineError,
     grpc.StatusCode.INVALID_ARGUMENT: errors.RequestRefusedError,
     grpc.StatusCode.FAILED_PRECONDITION: errors.RequestRefusedError,
+    grpc.StatusCode.UNAUTHENTICATED: errors.RequestRefusedError,
     grpc.StatusCode.RESOURCE_EXHAUSTED: errors.RequestRefusedError,
 }
 
@@ -67,6 +70,10 @@ class RemoteModel:
         else:
             self._channel = grpc.insecure_channel(target, _OPTIONS)
         self._address, self._timeout = address, timeout
+        key = os.environ.get(_KEY_VARIABLE, "").strip()
+        if not re.fullmatch("[!-~]*", key):
+            raise errors.UserError(f"{_KEY_VARIABLE} must be ASCII, without spaces")
+        self._metadata = [("authorization", f"Bearer {key}")] if key else []
         self._spec: dict[str, Any] = {"name": unquote(parts["name"])}
         if parts["version"]:
             self._spec["version"] = {"value": int(parts["version"])}
@@ -87,9 +94,11 @@ class RemoteModel:
     def _call(self, method: str, request: Any) -> Any:
         call = self._channel.unary_unary(f"/{PACKAGE}.PredictionService/{method}")
         try:
-            answer = call(request.SerializeToString(), self._timeout)
+            answer = call(request.SerializeToString(), self._timeout, self._metadata)
         except grpc.RpcError as error:
             cause = " ".join(f"{error.code().name}: {error.details()}".split())
+            if error.code() == grpc.StatusCode.UNAUTHENTICATED:
+                cause += f": set {_KEY_VARIABLE}"
             raise _ERRORS.get(error.code(), errors.ServerError)(
                 f"{self._address}: {cause}"
             ) from None

@@ -1,4 +1,4 @@
-"""`gnmt-tf serve`: TF Serving's gRPC and REST protocols, over the int8 runtime."""
+"""`gnmt-tf serve`: TF Serving's and LibreTranslate's protocols, over the int8 runtime."""
 
 HOST, PORT, REST_PORT = "127.0.0.1", 8500, 8501
 QUEUE = 256

@@ -2,78 +2,158 @@
 
 import asyncio
 import itertools
-import threading
-from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
-from more_itertools import chunked
+from more_itertools import iter_except
 
-from gnmt_tf.formats.signatures import CALL_BYTES, Columns, joined, row_count, row_sizes, split
+from gnmt_tf.formats.limits import MAX_BEAM
+from gnmt_tf.formats.signatures import CALL_BYTES, Columns, joined, row_count, row_sizes, take
+from gnmt_tf.runtime.dispatch import plan
+from gnmt_tf.server.version import ModelVersion
 
-_LEAST_PART_BYTES = 1024
+SHORT_BYTES = 2048
+"""A request of at most this cost is one that a person may be waiting for."""
+_LEAST_SHARED_BYTES = 1024
+"""Less than this gains nothing from a second core."""
+_USUAL_BEAM = 4
+_GRACE_SECONDS = 0.3
+"""An abandoned call may take this long to end by itself, which saves starting another process."""
 
 
 class _Job(NamedTuple):
+    """Some rows of one request."""
+
+    version: ModelVersion
     signature: str
     inputs: Columns
-    size: int
-    result: Future[Columns]
+    cost: int
+    result: asyncio.Future[Columns]
 
 
-class Batcher:
-    """Dynamic batching. Nothing waits for a batch to fill: a free thread takes what is there."""
+_Run = Callable[[ModelVersion, str, Columns], Awaitable[Columns]]
 
-    def __init__(self, run: Callable[[str, Columns], Columns], threads: int) -> None:
-        self._run, self._threads = run, threads
-        self._pool = ThreadPoolExecutor(threads)
+
+class Lane:
+    """A queue of jobs, and `width` calls at a time. A call merges those that can share it."""
+
+    def __init__(self, run: _Run, width: int, *, cancellable: bool = False) -> None:
+        self._run, self._width, self._cancellable = run, width, cancellable
         self._waiting: list[_Job] = []
-        self._lock = threading.Lock()
+        self._calls: set[asyncio.Task[None]] = set()
 
-    async def run(self, signature: str, inputs: Columns) -> Columns:
-        """A signature's outputs. If cancelled, parts not yet begun are dropped."""
-        size = sum(row_sizes(inputs))
-        if size <= _LEAST_PART_BYTES:
-            return await self._submit(signature, inputs, size)
-        share = min(
-            max(size // self._threads + _LEAST_PART_BYTES // 2, _LEAST_PART_BYTES), CALL_BYTES
-        )
-        outputs = []
-        for turn in chunked(split(inputs, share), self._threads):
-            jobs = (self._submit(signature, part, sum(row_sizes(part))) for part in turn)
-            outputs += await asyncio.gather(*jobs)
-        return joined(outputs)
+    def submit(self, job: _Job) -> None:
+        """Its `result` will be set, unless it is cancelled first."""
+        self._waiting.append(job)
+        # Not at once: other requests may have arrived with this one.
+        asyncio.get_running_loop().call_soon(self._start_calls)
 
-    def _submit(self, signature: str, inputs: Columns, size: int) -> asyncio.Future[Columns]:
-        job = _Job(signature, inputs, size, Future())
-        with self._lock:
-            self._waiting.append(job)
-        self._pool.submit(self._work)
-        return asyncio.wrap_future(job.result)
+    def _start_calls(self) -> None:
+        while len(self._calls) < self._width and (jobs := self._take()):
+            call = asyncio.create_task(self._call(jobs))
+            self._calls.add(call)
+            call.add_done_callback(self._ended)
+            if self._cancellable:
+                _cancel_once_abandoned(call, jobs)
+
+    def _ended(self, call: asyncio.Task[None]) -> None:
+        self._calls.remove(call)
+        self._start_calls()
 
     def _take(self) -> list[_Job]:
         """The oldest job that is still wanted, and those that can share its call."""
         taken: list[_Job] = []
-        with self._lock:
-            left, room = [], CALL_BYTES
-            for job in self._waiting:
-                if taken and (job.signature != taken[0].signature or job.size > room):
-                    left.append(job)
-                elif job.result.set_running_or_notify_cancel():
-                    taken.append(job)
-                    room -= job.size
-            self._waiting = left
+        left, room = [], CALL_BYTES
+        for job in self._waiting:
+            if job.result.cancelled():
+                continue
+            if taken and (job[:2] != taken[0][:2] or job.cost > room):
+                left.append(job)
+            else:
+                taken.append(job)
+                room -= job.cost
+        self._waiting = left
         return taken
 
-    def _work(self) -> None:
-        if not (jobs := self._take()):
-            return
+    async def _call(self, jobs: list[_Job]) -> None:
         try:
-            outputs = self._run(jobs[0].signature, joined(job.inputs for job in jobs))
+            outputs = await self._run(*jobs[0][:2], joined(job.inputs for job in jobs))
         except Exception as error:
             for job in jobs:
-                job.result.set_exception(error)
+                if not job.result.cancelled():
+                    job.result.set_exception(error)
             return
         bounds = itertools.accumulate((row_count(job.inputs) for job in jobs), initial=0)
         for job, (start, end) in zip(jobs, itertools.pairwise(bounds), strict=True):
-            job.result.set_result({name: column[start:end] for name, column in outputs.items()})
+            if not job.result.cancelled():
+                job.result.set_result({name: rows[start:end] for name, rows in outputs.items()})
+
+
+def _cancel_once_abandoned(call: asyncio.Task[None], jobs: list[_Job]) -> None:
+    def check(_: object) -> None:
+        if all(job.result.cancelled() for job in jobs):
+            call.get_loop().call_later(_GRACE_SECONDS, call.cancel)
+
+    for job in jobs:
+        job.result.add_done_callback(check)
+
+
+class Scheduler:
+    """Gives each kind of work its own lane, so that none waits behind a slower kind."""
+
+    def __init__(self, width: int) -> None:
+        self._width, self._threads = width, ThreadPoolExecutor(4 * width)
+        self._short, self._saved_model = (Lane(self._in_thread, width) for _ in range(2))
+        self._bulk, self._long_rows = (
+            Lane(self._in_worker, width, cancellable=True) for _ in range(2)
+        )
+
+    async def run(self, version: ModelVersion, signature: str, inputs: Columns) -> Columns:
+        """A signature's outputs, for one row or more. Cancelling it stops the work."""
+        sizes, effort = row_sizes(inputs), _effort(inputs)
+        cost = sum(sizes) * effort
+
+        async def run_part(part: Columns, part_cost: int) -> Columns:
+            if signature not in version.lite_signatures:
+                lane = self._saved_model
+            elif cost <= SHORT_BYTES:
+                lane = self._short
+            else:
+                lane = self._bulk if part_cost <= 2 * CALL_BYTES else self._long_rows
+            result = asyncio.get_running_loop().create_future()
+            lane.submit(_Job(version, signature, part, part_cost, result))
+            return await result
+
+        if cost <= _LEAST_SHARED_BYTES:
+            return await run_part(inputs, cost)
+        shares = min(self._width, cost // _LEAST_SHARED_BYTES + 1)
+        waiting, order, done = plan(inputs, shares, CALL_BYTES // effort), [], []
+
+        # A request has only so many parts in the lanes, and so takes turns with the others.
+        async def run_parts() -> None:
+            for rows in iter_except(waiting.pop, IndexError):
+                done.append(
+                    await run_part(take(inputs, rows), sum(sizes[r] for r in rows) * effort)
+                )
+                order.extend(rows)
+
+        try:
+            async with asyncio.TaskGroup() as group:
+                for _ in range(shares):
+                    group.create_task(run_parts())
+        except ExceptionGroup as errors:
+            raise errors.exceptions[0] from None
+        return take(joined(done), sorted(range(len(order)), key=order.__getitem__))
+
+    def _in_thread(self, version: ModelVersion, name: str, inputs: Columns) -> Awaitable[Columns]:
+        return asyncio.wrap_future(self._threads.submit(version.run, name, inputs))
+
+    def _in_worker(self, version: ModelVersion, name: str, inputs: Columns) -> Awaitable[Columns]:
+        return version.run_in_worker(name, inputs, self._threads)
+
+
+def _effort(inputs: Columns) -> int:
+    """About how many times the usual work a byte of this request takes."""
+    beam = max([_USUAL_BEAM, *inputs.get("beam", ()), *inputs.get("n_best", ())])
+    return -(-min(beam, MAX_BEAM) // _USUAL_BEAM)

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from typing import Any
+from urllib.parse import unquote
 
 import grpc
 from google.protobuf.message import DecodeError
@@ -9,9 +10,11 @@ from google.protobuf.message import DecodeError
 from gnmt_tf.formats import tensors
 from gnmt_tf.formats.messages import PACKAGE, SERVICES, dimensions, message, type_name
 from gnmt_tf.formats.signatures import DEFAULT, row_sizes
-from gnmt_tf.server.service import RefusalError, Service, check_names, check_shape
+from gnmt_tf.server.monitoring import Visit
+from gnmt_tf.server.refusals import RefusalError, check_names, check_shape
+from gnmt_tf.server.service import Service
 
-_Method = Callable[[Service, Any], Awaitable[Any]]
+_Method = Callable[[Service, Visit, Any], Awaitable[Any]]
 
 
 def handlers(service: Service) -> list[grpc.GenericRpcHandler]:
@@ -26,35 +29,43 @@ def handlers(service: Service) -> list[grpc.GenericRpcHandler]:
 
 
 def _handler(service: Service, name: str, method: _Method) -> grpc.RpcMethodHandler:
-    parse = message(f"{name}Request").FromString
+    def parse(request: bytes) -> Any:
+        try:
+            return message(f"{name}Request").FromString(request)
+        except DecodeError:
+            raise RefusalError(f"the request is not a {name}Request") from None
 
     async def handle(request: bytes, context: Any) -> Any:
+        # A peer is ipv4:HOST:PORT or ipv6:[HOST]:PORT.
+        client = unquote(context.peer()).partition(":")[2].rpartition(":")[0].strip("[]")
         try:
-            return (await method(service, parse(request))).SerializeToString()
-        except DecodeError:
-            refusal = RefusalError(f"the request is not a {name}Request")
+            with service.visit(client, name) as visit:
+                if service.access.needs_key:
+                    service.access.check_key(
+                        dict(context.invocation_metadata()).get("authorization")
+                    )
+                return (await method(service, visit, parse(request))).SerializeToString()
         except RefusalError as error:
-            refusal = error.with_traceback(None)
-        context.set_code(refusal.code)
-        context.set_details(str(refusal))
-        return b""
+            context.set_code(error.code)
+            context.set_details(str(error))
+            return b""
 
     return grpc.unary_unary_rpc_method_handler(handle)
 
 
-async def _predict(service: Service, request: Any) -> Any:
-    spec = service.resolve(request.model_spec)
+async def _predict(service: Service, visit: Visit, request: Any) -> Any:
+    version = visit.uses(service.catalog.resolve(request.model_spec))
+    spec = version.spec()
     spec.signature_name = request.model_spec.signature_name or DEFAULT
-    signature = service.signature(spec.signature_name)
+    signature = version.signature(spec.signature_name)
     check_names(request.inputs, signature)
     wanted = request.output_filter or signature.outputs
     if len(set(wanted) & set(signature.outputs)) < len(wanted):
         raise RefusalError(f"output_filter takes each of {sorted(signature.outputs)} at most once")
     inputs = {name: _rows(name, request.inputs[name], x) for name, x in signature.inputs.items()}
     sizes = (sum(row_sizes({name: rows})) for name, rows in inputs.items())
-    with service.admitted() as grow:
-        grow(sum(sizes))
-        outputs = await service.predict(spec.signature_name, inputs)
+    with service.queued(sum(sizes)):
+        outputs = await service.predict(visit, version, spec.signature_name, inputs)
     response = message("PredictResponse")(model_spec=spec)
     for name in wanted:
         tensors.write(response.outputs[name], outputs[name], signature.outputs[name])
@@ -71,18 +82,17 @@ def _rows(name: str, tensor: Any, info: Any) -> list[Any]:
         raise RefusalError(f"the values of {name} do not fit its shape") from None
 
 
-async def _metadata(service: Service, request: Any) -> Any:
+async def _metadata(service: Service, visit: Visit, request: Any) -> Any:
     if set(request.metadata_field) != {"signature_def"}:
         raise RefusalError("metadata_field must be signature_def")
+    version = visit.uses(service.catalog.resolve(request.model_spec))
     packed = {
         "type_url": f"type.googleapis.com/{PACKAGE}.SignatureDefMap",
-        "value": message("SignatureDefMap")(signature_def=service.signatures).SerializeToString(),
+        "value": message("SignatureDefMap")(signature_def=version.signatures).SerializeToString(),
     }
     response = message("GetModelMetadataResponse")
-    return response(
-        model_spec=service.resolve(request.model_spec), metadata={"signature_def": packed}
-    )
+    return response(model_spec=version.spec(), metadata={"signature_def": packed})
 
 
-async def _status(service: Service, request: Any) -> Any:
-    return service.status(request.model_spec)
+async def _status(service: Service, visit: Visit, request: Any) -> Any:
+    return service.catalog.status(request.model_spec)

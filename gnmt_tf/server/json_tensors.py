@@ -7,19 +7,17 @@ from typing import Any
 from gnmt_tf.formats.messages import dimensions, type_name
 from gnmt_tf.formats.signatures import Columns
 from gnmt_tf.formats.tensors import PYTHON_TYPES
-from gnmt_tf.server.service import RefusalError, check_names, check_rows, check_shape
+from gnmt_tf.server.bodies import json_object
+from gnmt_tf.server.refusals import RefusalError, check_names, check_rows, check_shape
 
 _INT32 = range(-(2**31), 2**31)
 _FLOAT32_MAX = 3.4e38
 
 
 def parse(body: bytes) -> dict[str, Any]:
-    """A request. Bytes that are not UTF-8 spoil only their own row."""
-    try:
-        request = json.loads(body.decode("utf-8-sig", "surrogateescape"))
-    except (ValueError, RecursionError) as error:
-        raise RefusalError(f"the body is not JSON: {error}") from None
-    if not isinstance(request, dict) or ("instances" in request) == ("inputs" in request):
+    """A request."""
+    request = json_object(body)
+    if ("instances" in request) == ("inputs" in request):
         raise RefusalError("the body must be an object with either instances or inputs")
     if not isinstance(request.get("signature_name", ""), str):
         raise RefusalError("signature_name must be a string")

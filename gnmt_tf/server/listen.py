@@ -1,11 +1,14 @@
 """Opens both ports, and closes them on SIGTERM or Ctrl-C once the requests in hand are answered."""
 
 import asyncio
+import contextlib
 import dataclasses
 import logging
 import os
 import signal
 import ssl
+import sys
+from collections.abc import Iterable
 from pathlib import Path
 from urllib.parse import quote
 
@@ -14,12 +17,16 @@ from aiohttp import web
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 
 from gnmt_tf.errors import UserError
-from gnmt_tf.folder import ModelFolder
 from gnmt_tf.formats.limits import MAX_REQUEST_BYTES
-from gnmt_tf.formats.locations import Location
+from gnmt_tf.formats.locations import Location, Locations, listed
 from gnmt_tf.formats.messages import SERVICES
-from gnmt_tf.server import HOST, PORT, QUEUE, REST_PORT, TIMEOUT, grpc_api, rest_api
+from gnmt_tf.server import HOST, PORT, QUEUE, REST_PORT, TIMEOUT, grpc_api, http_app
+from gnmt_tf.server.access import Access
+from gnmt_tf.server.catalog import Catalog
+from gnmt_tf.server.monitoring import Monitor
 from gnmt_tf.server.service import Service
+from gnmt_tf.server.sources import Sources
+from gnmt_tf.system import native, process
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +53,7 @@ class _Ports:
 
 
 def serve(
-    model: Location | None = None,
+    model: Locations | None = None,
     *,
     host: str = HOST,
     port: int = PORT,
@@ -57,18 +64,22 @@ def serve(
     timeout: float = TIMEOUT,
     cert: Location | None = None,
     key: Location | None = None,
+    api_keys: Location | None = None,
+    allow_origins: Iterable[str] = (),
+    access_log: Location | None = None,
 ) -> None:
     """Serve until SIGTERM or Ctrl-C. Call it from the main thread.
 
-    `timeout` bounds a REST request, and the wait for the last requests at the end.
+    `model` is a model, a folder of models or a models.config, or a list of them. `timeout` bounds
+    a REST request, an idle connection, and the wait for the last requests at the end.
     """
-    folder = ModelFolder.find(model)
-    name = name or folder.name
-    if not name or {"/", ":"} & set(name):
-        raise UserError(f"{name!r} cannot be a model's name in a URL: give another with --name")
     if not host:
         raise UserError("--host is empty")
-    service = Service(folder, name, threads, queue)
+    access, threads = Access(host, api_keys, allow_origins), threads or native.cores()
+    catalog = Catalog(Sources(listed(model), name or None), threads)
+    service = Service(catalog, access, Monitor(catalog, access_log), threads, queue)
+    if process.owned():
+        _allow_many_connections()
     asyncio.run(_listen(service, _Ports(host, port, rest_port, cert, key), timeout))
 
 
@@ -90,17 +101,22 @@ async def _listen(service: Service, ports: _Ports, timeout: float) -> None:
 
     # aiohttp's own logs quote requests.
     logging.getLogger("aiohttp").setLevel(logging.CRITICAL)
-    app = rest_api.application(service, timeout, private=rest_api.is_loopback(ports.host))
     runner = web.AppRunner(
-        app, access_log=None, handler_cancellation=True, shutdown_timeout=_SENDING_SECONDS
+        http_app.application(service, timeout),
+        access_log=None,
+        handler_cancellation=True,
+        keepalive_timeout=timeout,  # which also ends a connection whose headers never do
+        shutdown_timeout=_SENDING_SECONDS,
     )
     await runner.setup()
     await server.start()
+    watching = asyncio.create_task(service.catalog.watch())
     try:
         await web.TCPSite(runner, ports.host, ports.rest, ssl_context=tls).start()
         s, rest = "s" if tls else "", ports.address(runner.addresses[0][1])
-        target = f"{ports.address(grpc_port)}/{quote(service.name)}"
-        log.info("serving grpc%s://%s, with REST and a page at http%s://%s", s, target, s, rest)
+        for model in service.catalog.newest():
+            target = f"{ports.address(grpc_port)}/{quote(model.name)}"
+            log.info("serving grpc%s://%s, with REST and a page at http%s://%s", s, target, s, rest)
         await stopping.wait()
         for number in _SIGNALS:
             signal.signal(number, signal.SIG_DFL)
@@ -109,6 +125,7 @@ async def _listen(service: Service, ports: _Ports, timeout: float) -> None:
         # aiohttp's own shutdown would stop reading a body that is still on its way.
         await asyncio.wait([asyncio.create_task(service.drain())], timeout=timeout)
     finally:
+        watching.cancel()
         await asyncio.gather(server.stop(_SENDING_SECONDS), runner.cleanup())
 
 
@@ -126,6 +143,16 @@ def _tls(ports: _Ports) -> tuple[ssl.SSLContext | None, grpc.ServerCredentials |
             "the certificate and key must be a matching, unencrypted PEM pair"
         ) from None
     return context, grpc.ssl_server_credentials([pair])
+
+
+def _allow_many_connections() -> None:
+    """At the usual limit of 1,024 open files, as many idle connections would shut others out."""
+    if sys.platform != "win32":
+        import resource
+
+        most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+        with contextlib.suppress(ValueError, OSError):  # macOS refuses what it reports
+            resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
 
 
 def _bind(server: grpc.aio.Server, address: str, credentials: grpc.ServerCredentials | None) -> int:

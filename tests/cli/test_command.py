@@ -148,7 +148,7 @@ def test_evaluate_prints_both_scores_with_signatures(tmp_path):
         ("evaluate a.tsv --translations a.fr --runtime xla", "--runtime is for a model's folder"),
         ("distill a.en --teacher included -o a.csv", "needs the extension .tsv"),
         ("inspect nowhere", "nowhere does not exist"),
-        ("serve -m a -m b", "takes one model"),
+        ("inspect -m a -m b", "takes one model"),
         ("inspect grpc://localhost/en-fr", "not the address"),
         ("serve --port 0 --cert a.pem", "both a certificate and a key"),
         ("corpus nowhere.tsv", "nowhere.tsv: No such file"),

@@ -15,6 +15,7 @@ from tensorflow_serving.apis import (
     prediction_log_pb2,
     prediction_service_pb2,
 )
+from tensorflow_serving.config import model_server_config_pb2
 
 from gnmt_tf.formats import tensors
 from gnmt_tf.formats.messages import SERVICES, message
@@ -53,6 +54,7 @@ def test_every_method_and_field_is_tf_servings():
         get_model_metadata_pb2.SignatureDefMap,
         prediction_log_pb2.PredictionLog,
         saved_model_pb2.SavedModel,
+        model_server_config_pb2.ModelServerConfig,
     ):
         assert_part_of(message(theirs.__name__).DESCRIPTOR, theirs.DESCRIPTOR)
 

@@ -281,7 +281,7 @@ def test_a_moved_model_is_served_until_sigterm_and_its_last_requests_are_answere
     shutil.copytree(shipped.folder.path, tmp_path / "my model" / "12")
     path, spec = "/v1/models/my%20model/versions/12", {"name": "my model"}
     with (
-        servers.running("-m", tmp_path / "my model", "--threads", 1, "--queue", 3) as moved,
+        servers.running("-m", tmp_path / "my model", "--threads", 1, "--queue", 2) as moved,
         grpc.insecure_channel(moved.target) as channel,
         ThreadPoolExecutor() as pool,
     ):

@@ -1,0 +1,109 @@
+"""One version of a model, loaded, and the engines that run it."""
+
+import asyncio
+import collections
+import dataclasses
+from concurrent.futures import Executor
+from typing import Any, Self
+
+from grpc import StatusCode
+
+from gnmt_tf.folder import ModelFolder, languages_of
+from gnmt_tf.formats.messages import message, read_signatures
+from gnmt_tf.formats.signatures import DEFAULT, Columns
+from gnmt_tf.runtime.litert import LiteEngine
+from gnmt_tf.runtime.local import LocalModel, Runtime
+from gnmt_tf.server.refusals import RefusalError
+from gnmt_tf.server.worker import Worker
+
+_IDLE_SECONDS = 120
+"""A worker process with nothing to do for this long gives its memory back."""
+_WARM_UP = ([b"Hello."], [b"Hello.", b"It is 5 km from here."])
+
+
+@dataclasses.dataclass(frozen=True)
+class _Snapshot(ModelFolder):
+    """A folder as it was when it was read: it may be deleted or replaced while it is served."""
+
+    stored: dict[str, Any]
+    tflite: bytes
+
+    @classmethod
+    def of(cls, folder: ModelFolder) -> Self:
+        tflite = folder.read_tflite() if folder.tflite_file.exists() else b""
+        return cls(folder.path, folder.metadata(), tflite)
+
+    def metadata(self) -> dict[str, Any]:
+        return self.stored
+
+    def read_tflite(self) -> bytes:
+        return self.tflite
+
+
+class ModelVersion:
+    """It has translated once by the time it exists. A request keeps the one that it began with."""
+
+    def __init__(self, name: str, folder: ModelFolder, threads: int) -> None:
+        self.name, self.number, folder = name, folder.version, folder.resolved()
+        self.folder = _Snapshot.of(folder)
+        self.languages = languages_of(self.folder.stored)
+        self.signatures = read_signatures(folder.path)
+        self._saved_model = LocalModel(folder, Runtime.SAVEDMODEL, threads)
+        self._engines = collections.deque(
+            [LiteEngine(self.folder, 1)] if self.folder.tflite else []
+        )
+        self.lite_signatures = {name for engine in self._engines for name in engine.signatures}
+        self._workers: dict[Worker, asyncio.TimerHandle] = {}
+        for texts in _WARM_UP:
+            self.run(DEFAULT, {"text": texts})
+
+    def spec(self) -> Any:
+        """Its `ModelSpec`."""
+        return message("ModelSpec")(name=self.name, version={"value": self.number})
+
+    def signature(self, name: str) -> Any:
+        """The `SignatureDef` of this name."""
+        if name not in self.signatures:
+            reason = f"the signatures are {', '.join(self.signatures)}, not {name!r}"
+            raise RefusalError(reason, StatusCode.FAILED_PRECONDITION)
+        return self.signatures[name]
+
+    def run(self, signature: str, inputs: Columns) -> Columns:
+        """A signature's outputs, from the calling thread."""
+        if signature not in self.lite_signatures:
+            return self._saved_model.run(signature, inputs)
+        try:
+            engine = self._engines.pop()
+        except IndexError:
+            engine = LiteEngine(self.folder, 1)
+        outputs = engine.run(signature, inputs)
+        self._engines.append(engine)
+        return outputs
+
+    async def run_in_worker(self, signature: str, inputs: Columns, threads: Executor) -> Columns:
+        """The same from a process of low priority, which cancelling ends."""
+        loop, worker = asyncio.get_running_loop(), self._idle_worker() or Worker(self.folder)
+        try:
+            outputs = await loop.run_in_executor(threads, worker.run, signature, inputs)
+        except BaseException:
+            worker.stop()
+            raise
+        self._workers[worker] = loop.call_later(_IDLE_SECONDS, self._dismiss, worker)
+        return outputs
+
+    def dismiss_workers(self) -> None:
+        """End the idle worker processes."""
+        for worker in list(self._workers):
+            self._dismiss(worker)
+
+    def _dismiss(self, worker: Worker) -> None:
+        self._workers.pop(worker).cancel()
+        worker.stop()
+
+    def _idle_worker(self) -> Worker | None:
+        while self._workers:
+            worker, dismissal = self._workers.popitem()
+            dismissal.cancel()
+            if worker.alive:
+                return worker
+        return None
