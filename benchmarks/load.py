@@ -1,25 +1,31 @@
-"""Loads `gnmt-tf serve` from this process, on loopback: its speed, then its behaviour under abuse.
+"""Loads `gnmt-tf serve` from this process, on loopback: its speed, fairness and soundness.
 
 Each client waits for an answer before it asks again. Clients and server share the cores.
 """
 
 import asyncio
+import contextlib
+import enum
 import itertools
 import json
+import os
 import random
 import re
+import shutil
+import subprocess
+import tempfile
 import time
 from collections import Counter
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import aiohttp
 import grpc
 import numpy as np
 import typer
 from more_itertools import chunked
-from processes import serving
+from processes import COMMAND, Server, serving
 
 from gnmt_tf import Translator
 from gnmt_tf.formats.limits import MAX_REQUEST_BYTES, MAX_ROW_BYTES
@@ -28,8 +34,26 @@ from gnmt_tf.formats.signatures import DEFAULT
 from gnmt_tf.formats.tensors import predict_request
 
 Rows = list[bytes]
-Ask = Callable[..., Awaitable[Rows | str]]
-"""Rows, and perhaps a model's name, to their translations or the name of an error."""
+
+
+class Answer(NamedTuple):
+    """The version that answered, and its translations."""
+
+    version: int
+    rows: Rows
+
+
+Ask = Callable[..., Awaitable[Answer | str]]
+"""Rows, and perhaps a model's name, to an answer or the name of an error."""
+
+
+class Part(enum.StrEnum):
+    """What can be measured."""
+
+    SPEED = "speed"
+    FAIRNESS = "fairness"
+    SWAP = "swap"
+
 
 _TURNS = 3
 _HTTP = {404: "NOT_FOUND", 413: "RESOURCE_EXHAUSTED", 503: "UNAVAILABLE"}
@@ -39,25 +63,38 @@ def _over_grpc(channel: grpc.aio.Channel) -> Ask:
     predict = channel.unary_unary("/tensorflow.serving.PredictionService/Predict")
     parse = message("PredictResponse").FromString
 
-    async def ask(rows: Rows, name: str = "en-fr") -> Rows | str:
+    async def ask(rows: Rows, name: str = "en-fr") -> Answer | str:
         request = predict_request(DEFAULT, {"text": rows}, name=name).SerializeToString()
         try:
-            return list(parse(await predict(request)).outputs["translation"].string_val)
+            said = parse(await predict(request))
         except grpc.RpcError as error:
             return error.code().name
+        return Answer(said.model_spec.version.value, list(said.outputs["translation"].string_val))
 
     return ask
 
 
 def _over_rest(session: aiohttp.ClientSession) -> Ask:
-    async def ask(rows: Rows, name: str = "en-fr") -> Rows | str:
+    async def ask(rows: Rows, name: str = "en-fr") -> Answer | str:
         body = json.dumps({"inputs": [row.decode(errors="surrogateescape") for row in rows]})
         async with session.post(f"/v1/models/{name}:predict", data=body) as response:
             if response.status != 200:
                 return _HTTP[response.status]
-            return [text.encode() for text in (await response.json())["outputs"]["translation"]]
+            texts = (await response.json())["outputs"]["translation"]
+            return Answer(int(response.headers["Model-Version"]), list(map(str.encode, texts)))
 
     return ask
+
+
+@contextlib.asynccontextmanager
+async def _connected(*options: object) -> AsyncIterator[tuple[Server, dict[str, Ask]]]:
+    with serving(*options) as server:
+        unlimited = aiohttp.TCPConnector(limit=0)
+        async with (
+            grpc.aio.insecure_channel(server.grpc) as channel,
+            aiohttp.ClientSession(f"http://{server.rest}", connector=unlimited) as session,
+        ):
+            yield server, {"gRPC": _over_grpc(channel), "REST": _over_rest(session)}
 
 
 async def _drive(calls: Iterator[Callable[[], Awaitable[Any]]], clients: int) -> list[Any]:
@@ -73,86 +110,141 @@ async def _drive(calls: Iterator[Callable[[], Awaitable[Any]]], clients: int) ->
     return done
 
 
-async def _speed(protocols: dict[str, Ask], lines: Rows, translator: Translator) -> None:
-    print(
-        "| Protocol | Lines a request | Clients | Lines a second | Of bulk | Median ms | 99% ms |"
-    )
+def _processes(server: Server) -> list[Path]:
+    """In /proc: the server and its workers."""
+    own = Path("/proc", str(server.pid))
+    children = " ".join(file.read_text() for file in own.glob("task/*/children"))
+    return [own, *(own.with_name(pid) for pid in children.split())]
+
+
+def _cpu_seconds(server: Server) -> float:
+    """Of the server and its workers, living or not."""
+    stats = ((path / "stat").read_text().split()[13:17] for path in _processes(server))
+    return sum(int(ticks) for stat in stats for ticks in stat) / os.sysconf("SC_CLK_TCK")
+
+
+def _megabytes(server: Server) -> float:
+    statuses = "".join((path / "status").read_text() for path in _processes(server))
+    return sum(map(int, re.findall(r"VmRSS:\s*(\d+)", statuses))) / 1024
+
+
+async def _speed(lines: Rows) -> None:
+    columns = ["Protocol", "Lines a request", "Clients", "Lines a second", "Of bulk"]
+    print("", *columns, "Median ms", "99% ms", "", sep=" | ")
     print("|---" * 7 + "|")
-    for (name, ask), size, clients in itertools.product(protocols.items(), (1, 32), (1, 8, 64)):
-        bulk = served = 0.0
-        waits, count = [], len(lines) if size > 1 else len(lines) // 3
-        for turn in chunked(lines[:count], -(-count // _TURNS)):
+    translator = Translator.load()
+    translator.translate(lines)
+    async with _connected() as (_, protocols):
+        await protocols["gRPC"](lines[:2000])
+        for (name, ask), size, clients in itertools.product(protocols.items(), (1, 32), (1, 8, 64)):
+            bulk = served = 0.0
+            waits, count = [], len(lines) if size > 1 else len(lines) // 3
+            for turn in chunked(lines[:count], -(-count // _TURNS)):
+                began = time.perf_counter()
+                translator.translate(turn)
+                middle = time.perf_counter()
+                calls = (lambda rows=rows, ask=ask: ask(rows) for rows in chunked(turn, size))
+                waits += [seconds for _, seconds in await _drive(calls, clients)]
+                bulk, served = bulk + middle - began, served + time.perf_counter() - middle
+            median, slow = 1000 * np.percentile(waits, [50, 99])
+            rate, share = f"{count / served:,.0f}", f"{bulk / served:.0%}"
+            print(f"| {name} | {size} | {clients} | {rate} | {share} | {median:.1f} | {slow:.1f} |")
+
+
+async def _fairness(lines: Rows) -> None:
+    long_rows = [b" ".join(lines * 10)[:100_000].rpartition(b" ")[0]] * 2 * os.process_cpu_count()
+
+    async def milliseconds(ask: Ask) -> np.ndarray:
+        waits = []
+        for line in lines[:500]:
+            await asyncio.sleep(0.005)
             began = time.perf_counter()
-            translator.translate(turn)
-            middle = time.perf_counter()
-            calls = (lambda rows=rows, ask=ask: ask(rows) for rows in chunked(turn, size))
-            waits += [seconds for _, seconds in await _drive(calls, clients)]
-            bulk, served = bulk + middle - began, served + time.perf_counter() - middle
-        median, slow = 1000 * np.percentile(waits, [50, 99])
-        rate, share = f"{count / served:,.0f}", f"{bulk / served:.0%}"
-        print(f"| {name} | {size} | {clients} | {rate} | {share} | {median:.1f} | {slow:.1f} |")
+            assert isinstance(await ask([line]), Answer)
+            waits.append(time.perf_counter() - began)
+        return 1000 * np.percentile(waits, [50, 99])
+
+    async def keep_busy(ask: Ask) -> None:
+        while True:
+            await ask(long_rows)
+
+    async with _connected() as (server, protocols):
+        for name, ask in protocols.items():
+            idle = await milliseconds(ask)
+            bulk = asyncio.create_task(keep_busy(ask))
+            await asyncio.sleep(2)
+            busy = await milliseconds(ask)
+            print(
+                f"{name}, one line; median, 99% ms: idle {idle.round(1)}, beside 100 KB rows "
+                f"{busy.round(1)}; that 99% is {busy[1] / idle[0]:.1f} times the idle median"
+            )
+            bulk.cancel()
+            began, used = time.perf_counter(), 0.0
+            while (now := _cpu_seconds(server)) > used + 0.015:
+                used, last = now, time.perf_counter()
+                await asyncio.sleep(0.1)
+            print(f"{name}: abandoned work stopped after {last - began:.1f} s")
 
 
-async def _abuse(asks: list[Ask], expected: dict[bytes, bytes], requests: int, pid: int) -> None:
-    chance, lines = random.Random(0), list(expected)
-    expected = expected | {b"caf\xe9": b"", b"a" * (MAX_ROW_BYTES + 1): b""}
-    huge = [b"a" * (MAX_REQUEST_BYTES + 1)]
+def _two_models(folder: Path, lines: Rows) -> dict[tuple[str, int], dict[bytes, bytes]]:
+    """What each version says. Version 2 of `a` is left in `next`; it differs by its beam."""
+    for name in "ab":
+        shutil.copytree(Translator.load().folder.path, folder / "models" / name / "1")
+    export = ["export", "included", "-o", folder / "next", "--set", "beam=1"]
+    subprocess.run([*COMMAND, *export], check=True, capture_output=True)
+    old, new = (
+        {k: r.text.encode() for k, r in zip(lines, model.translate(lines), strict=True)}
+        for model in (Translator.load(), Translator.load(folder / "next"))
+    )
+    print(f"the versions differ on {sum(old[x] != new[x] for x in old) / len(old):.0%} of lines")
+    return {("a", 1): old, ("b", 1): old, ("a", 2): new}
+
+
+async def _swap(lines: Rows, requests: int, folder: Path) -> None:
+    chance, expected = random.Random(0), _two_models(folder, lines)
+    bad_rows, huge = [b"caf\xe9", b"a" * (MAX_ROW_BYTES + 1)], [b"a" * (MAX_REQUEST_BYTES + 1)]
+    shares = {"short": 88, "bulk": 1, "bad row": 5, "wrong model": 5, "oversized": 1}
 
     async def one() -> str:
-        ask, rows = chance.choice(asks), chance.sample(lines, chance.randint(1, 4))
-        kind = chance.choices(["good", "bad row", "wrong model", "oversized"], [89, 5, 5, 1])[0]
+        ask, name = chance.choice(list(protocols.values())), chance.choice("ab")
+        [kind] = chance.choices(list(shares), list(shares.values()))
+        rows = chance.sample(lines, 100 if kind == "bulk" else chance.randint(1, 4))
         if kind == "wrong model":
-            right = await ask(rows, "other") == "NOT_FOUND"
-        elif kind == "oversized":
-            right = await ask(huge) == "RESOURCE_EXHAUSTED"
-        else:
-            rows += [chance.choice(list(expected)[-2:])] if kind == "bad row" else []
-            right = await ask(rows) == [expected[row] for row in rows]
-        return kind if right else "WRONG"
+            return kind if await ask(rows, "other") == "NOT_FOUND" else "WRONG"
+        if kind == "oversized":
+            return kind if await ask(huge, name) == "RESOURCE_EXHAUSTED" else "WRONG"
+        rows += [chance.choice(bad_rows)] if kind == "bad row" else []
+        if isinstance(answer := await ask(rows, name), str):
+            return f"LOST: {answer}"
+        right = answer.rows == [expected[name, answer.version].get(row, b"") for row in rows]
+        return f"{name}/{answer.version}" if right else "WRONG"
 
-    outcomes: Counter[str] = Counter()
-    for _ in range(5):
-        outcomes.update(kind for kind, _ in await _drive(itertools.repeat(one, requests // 5), 64))
-        resident = re.findall(r"VmRSS:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0]
-        print(f"{outcomes.total():,} requests: {int(resident) / 1024:.0f} MB, {dict(outcomes)}")
+    async def release() -> str:
+        (folder / "next" / "1").rename(folder / "models" / "a" / "2")
+        return await one()
 
-    for name, ask in zip(("gRPC", "REST"), asks, strict=True):
-        held = [asyncio.create_task(asks[0](lines[:2000])) for _ in range(256)]
-        await asyncio.sleep(3)
-        done = await _drive(itertools.repeat(lambda ask=ask: ask(lines[:1]), 1000), 1)
-        waits = 1000 * np.percentile([s for result, s in done if result == "UNAVAILABLE"], [50, 99])
-        refused = sum(result == "UNAVAILABLE" for result, _ in done)
-        print(f"full queue, {name}: {refused} of 1000 refused; median, 99% ms {waits.round(1)}")
-        for task in held:
-            task.cancel()
-        await asyncio.sleep(1)
-
-
-async def _run(lines: Rows, requests: int, speed: bool) -> None:
-    translator = Translator.load()
-    expected = {k: r.text.encode() for k, r in zip(lines, translator.translate(lines), strict=True)}
-    with serving() as server:
-        unlimited = aiohttp.TCPConnector(limit=0)
-        async with (
-            grpc.aio.insecure_channel(server.grpc) as channel,
-            aiohttp.ClientSession(f"http://{server.rest}", connector=unlimited) as session,
-        ):
-            protocols = {"gRPC": _over_grpc(channel), "REST": _over_rest(session)}
-            if speed:
-                await _speed(protocols, lines, translator)
-            if requests:
-                await _abuse(list(protocols.values()), expected, requests, server.pid)
+    calls, outcomes = [one] * requests, Counter[str]()
+    calls[requests // 2] = release
+    async with _connected("-m", folder / "models") as (server, protocols):
+        for turn in chunked(calls, -(-requests // 5)):
+            outcomes.update(kind for kind, _ in await _drive(iter(turn), 64))
+            print(f"{outcomes.total():,} requests: {_megabytes(server):.0f} MB, {dict(outcomes)}")
 
 
 def main(
     text: Annotated[Path, typer.Argument(help="English sentences, one a line.")],
-    requests: Annotated[int, typer.Option(help="How many mixed requests to send.")] = 20_000,
-    speed: bool = True,
+    part: Annotated[list[Part] | None, typer.Option(help="The default is all.")] = None,
+    requests: Annotated[int, typer.Option(help="How many to send round the swap.")] = 20_000,
 ) -> None:
-    """Print throughput and latency beside in-process bulk, then the outcome of mixed requests."""
-    lines = text.read_bytes().splitlines()
+    """Print speed beside bulk, latency beside long rows, and what a version swap does."""
+    lines, parts = text.read_bytes().splitlines(), part or list(Part)
     random.Random(0).shuffle(lines)
-    asyncio.run(_run(lines, requests, speed))
+    if Part.SPEED in parts:
+        asyncio.run(_speed(lines))
+    if Part.FAIRNESS in parts:
+        asyncio.run(_fairness(lines))
+    if Part.SWAP in parts:
+        with tempfile.TemporaryDirectory() as folder:
+            asyncio.run(_swap(lines, requests, Path(folder)))
 
 
 if __name__ == "__main__":

@@ -48,9 +48,9 @@ def peak_megabytes(status: str) -> float:
 
 
 @contextlib.contextmanager
-def serving() -> Iterator[Server]:
-    """`gnmt-tf serve` with its defaults, on free ports."""
-    command = [*COMMAND, "serve", "--port", "0", "--rest-port", "0"]
+def serving(*options: object) -> Iterator[Server]:
+    """`gnmt-tf serve` on free ports."""
+    command = [*COMMAND, "serve", "--port", "0", "--rest-port", "0", *map(str, options)]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:
             yield Server(server.pid, *re.findall(r"127[\d.:]+", server.stderr.readline()))

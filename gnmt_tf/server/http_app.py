@@ -10,8 +10,9 @@ from aiohttp.typedefs import Handler
 from grpc import StatusCode
 from prometheus_client.exposition import choose_encoder
 
+from gnmt_tf.documents.formats import BY_EXTENSION
 from gnmt_tf.formats.limits import MAX_REQUEST_BYTES, MAX_ROW_BYTES
-from gnmt_tf.server import rest_api
+from gnmt_tf.server import libretranslate, rest_api
 from gnmt_tf.server.bodies import Uploads
 from gnmt_tf.server.downloads import Downloads
 from gnmt_tf.server.exchange import Exchange
@@ -95,6 +96,12 @@ def application(service: Service, timeout: float) -> web.Application:
 def _routes() -> list[tuple[str, str, _Route]]:
     return [
         ("*", "/v1/{rest:.*}", rest_api.models),
+        ("POST", "/translate", libretranslate.translate),
+        ("POST", "/translate_file", libretranslate.translate_file),
+        ("GET", "/download_file/{name}", libretranslate.download_file),
+        ("POST", "/detect", libretranslate.detect),
+        ("GET", "/languages", libretranslate.languages),
+        ("GET", "/frontend/settings", libretranslate.settings),
         ("GET", "/health", _health),
         ("GET", "/metrics", _metrics),
         ("GET", "/page.json", _about),
@@ -122,7 +129,7 @@ async def _about(exchange: Exchange) -> web.Response:
         for one in exchange.service.catalog.newest()
     ]
     limits = {"textBytes": MAX_ROW_BYTES, "requestBytes": MAX_REQUEST_BYTES}
-    return web.json_response({"models": models} | limits)
+    return web.json_response({"models": models, "extensions": list(BY_EXTENSION)} | limits)
 
 
 async def _page(exchange: Exchange) -> web.Response:

@@ -1,121 +1,178 @@
-// Text reaches the document only as textContent, so markup in it stays text.
+// Joins the page's controls to the server.
 
-const N_BEST = 5;
+import { $, download, element } from "./dom.js";
+import { about, Model, ServerError } from "./server.js";
+import { doubtfulCount, setStale, showTranslation, translatedText } from "./translation.js";
+
 const PAUSE_MS = 200;
+const RETRY_MS = 1500;
+/** The HTTP statuses that waiting may cure. */
+const PASSING = [0, 404, 502, 503];
 const NOTICES = [
   "",
-  "The text is too long.",
-  "The translation was cut short.",
-  "The text is not valid Unicode.",
+  "A line is too long, and was left out.",
+  "A sentence's translation was cut short.",
+  "A line is not valid Unicode, and was left out.",
 ];
+const SOURCE = $("#source");
 
-const $ = (selector) => document.querySelector(selector);
-const element = (tag, textContent) => Object.assign(document.createElement(tag), { textContent });
-const model = await (await fetch("page.json")).json();
+/** What `about` said, or null until it has been asked again. */
+let server = null;
+let model, timer, request, upload, fileLink;
 
-$("#model").textContent = model.name;
-if (model.languages) {
-  [$("#from").textContent, $("#to").textContent] = model.languages.map(languageName);
-  [$("#source").lang, $("#translation").lang] = model.languages;
+SOURCE.value ||= sessionStorage.getItem("text") ?? "";
+SOURCE.addEventListener("input", () => refresh(PAUSE_MS));
+$("#clear").addEventListener("click", () => {
+  SOURCE.value = "";
+  SOURCE.focus();
+  refresh();
+});
+$("#model").addEventListener("change", () => {
+  localStorage.setItem("model", $("#model").value);
+  useModel();
+  refresh();
+});
+$("#key-form").addEventListener("submit", (event) => {
+  event.preventDefault();
+  sessionStorage.setItem("key", $("#key").value.trim());
+  refresh();
+});
+$("#copy").addEventListener("click", copy);
+$("#save").addEventListener("click", () => {
+  const link = download(new Blob([translatedText()], { type: "text/plain" }), "translation.txt");
+  URL.revokeObjectURL(link.href);
+});
+$("#open").addEventListener("click", () => $("#file").click());
+$("#file").addEventListener("change", ({ target }) => {
+  if (target.files.length) translateFile(target.files[0]);
+  target.value = "";
+});
+for (const kind of ["dragover", "drop"]) {
+  addEventListener(kind, (event) => {
+    if (!event.dataTransfer.types.includes("Files")) return;
+    event.preventDefault();
+    if (kind === "drop") translateFile(event.dataTransfer.files[0]);
+  });
 }
+refresh();
 
-let timer, request;
-$("#source").addEventListener("input", () => {
+/** Marks what is shown as out of date, and translates after `delay`. */
+function refresh(delay = 0) {
   clearTimeout(timer);
   request?.abort();
-  timer = setTimeout(translate, PAUSE_MS);
-});
-addEventListener("resize", drawLinks);
-let links = [];
-if ($("#source").value) translate();
-
-function languageName(code) {
+  setStale(true);
+  $("#copy").disabled = $("#save").disabled = true;
+  $("#state").textContent = "Translating…";
+  timer = setTimeout(translate, delay);
   try {
-    return new Intl.DisplayNames(["en"], { type: "language" }).of(code);
+    sessionStorage.setItem("text", SOURCE.value);
   } catch {
-    return code;
+    sessionStorage.removeItem("text"); // megabytes, and so past our own limit too
   }
 }
 
 async function translate() {
-  const text = $("#source").value;
-  const search = { text, beam: 0, n_best: N_BEST, alpha: -1, beta: -1, align: true };
-  const body = model.signatures.includes("search")
-    ? { signature_name: "search", instances: [search] }
-    : { instances: [text] };
-  request = new AbortController();
+  const { signal } = (request = new AbortController());
   try {
-    const url = `v1/models/${encodeURIComponent(model.name)}:predict`;
-    const options = { method: "POST", body: JSON.stringify(body), signal: request.signal };
-    const answer = await (await fetch(url, options)).json();
-    if (answer.error) throw new Error(answer.error);
-    show(text, answer.predictions[0], NOTICES[answer.predictions[0].status]);
+    if (!server) await connect(signal);
+    const size = new Blob([SOURCE.value]).size;
+    const [used, limit] = [size, server.textBytes].map((bytes) => Math.ceil(bytes / 1024));
+    $("#size").textContent = `${used} of ${limit} KB`;
+    $("#size").classList.toggle("error", used > limit);
+    const status = await showTranslation(model, used > limit ? "" : SOURCE.value, signal);
+    const tooLong = `The text is over ${limit} KB. Shorten it, or translate it as a file.`;
+    $("#notice").textContent = used > limit ? tooLong : NOTICES[status];
+    const doubts = doubtfulCount();
+    $("#state").textContent = doubts ? `${doubts} to check, underlined` : "";
+    $("#copy").disabled = $("#save").disabled = !translatedText().trim();
+    setStale(false);
   } catch (error) {
-    if (error.name !== "AbortError") show(text, {}, `No translation: ${error.message}`);
+    if (signal.aborted) return;
+    if (!(error instanceof ServerError)) throw error;
+    const passing = PASSING.includes(error.status);
+    server = null;
+    $("#notice").textContent = error.message + (passing ? " Trying again…" : "");
+    $("#state").textContent = "Not up to date";
+    $("#key-form").hidden = error.status !== 403;
+    if (passing) timer = setTimeout(translate, RETRY_MS);
   }
 }
 
-function show(text, row, notice) {
-  const { translation = "", translations = [], scores, count, alignment = "" } = row;
-  $("#translation").textContent = translation;
-  $("#notice").textContent = notice;
-
-  const others = [...new Set(translations.slice(0, count))].slice(1).map((other) => {
-    const item = element("li", "");
-    item.append(element("bdi", other), element("small", scores[translations.indexOf(other)].toFixed(2)));
-    return item;
+async function connect(signal) {
+  const facts = await about(signal);
+  if (!facts.models.length) throw new ServerError("The server has no model.", 503);
+  server = facts;
+  const options = server.models.map(({ name, languages }) => {
+    const label = languages ? `${languages.map(languageName).join(" → ")} (${name})` : name;
+    return new Option(label, name, false, name === localStorage.getItem("model"));
   });
-  $("#alternatives ol").replaceChildren(...others);
-  $("#alternatives").hidden = !others.length;
+  $("#model").replaceChildren(...options);
+  $("#file").accept = server.extensions.join();
+  $("#open").title = server.extensions.join(" ");
+  $("#key-form").hidden = true;
+  useModel();
+}
 
-  const ranges = alignment.split(" ").filter(Boolean).map((link) => link.split("-"));
-  const words = [
-    showWords($("#source-words"), text, ranges.map(([source]) => source)),
-    showWords($("#target-words"), translation, ranges.map(([, target]) => target)),
-  ];
-  links = ranges.map(([source, target]) => {
-    const path = document.createElementNS("http://www.w3.org/2000/svg", "path");
-    const link = [words[0].get(source), words[1].get(target), path];
-    for (const word of link.slice(0, 2)) {
-      word.addEventListener("pointerenter", () => link.forEach((part) => part.classList.add("lit")));
-      word.addEventListener("pointerleave", () => link.forEach((part) => part.classList.remove("lit")));
+function useModel() {
+  if (!server) return;
+  model = new Model(server.models[$("#model").selectedIndex]);
+  const [source, target] = model.languages ?? [];
+  $("#from").textContent = source ? languageName(source) : "Text";
+  $("#to").textContent = target ? languageName(target) : "Translation";
+  setLanguage("#source, #source-words", source);
+  setLanguage("#translation, #target-words, #alternatives ol", target);
+}
+
+/** The language sets the direction: a text's first word may be of another. */
+function setLanguage(selector, code) {
+  const locale = localeOf(code);
+  const dir = (locale?.getTextInfo?.() ?? locale?.textInfo)?.direction ?? "auto";
+  for (const box of document.querySelectorAll(selector)) {
+    Object.assign(box, { lang: locale ?? "", dir });
+  }
+}
+
+function localeOf(code) {
+  try {
+    return new Intl.Locale(code.replaceAll("_", "-"));
+  } catch {
+    return null;
+  }
+}
+
+function languageName(code) {
+  const locale = localeOf(code);
+  return locale ? new Intl.DisplayNames(["en"], { type: "language" }).of(locale.baseName) : code;
+}
+
+async function copy() {
+  try {
+    await navigator.clipboard.writeText(translatedText());
+  } catch {
+    // Over plain HTTP, only localhost has that interface.
+    getSelection().selectAllChildren($("#translation"));
+    if (!document.execCommand("copy")) return;
+  }
+  $("#copy").textContent = "Copied";
+  setTimeout(() => ($("#copy").textContent = "Copy"), 1500);
+}
+
+async function translateFile(file) {
+  const say = (...parts) => $("#file-state").replaceChildren(...parts);
+  upload?.abort();
+  const { signal } = (upload = new AbortController());
+  const cancel = element("button", { textContent: "Cancel", onclick: () => (upload.abort(), say()) });
+  say(`Translating ${file.name}… `, cancel);
+  try {
+    if (!server) await connect(signal);
+    if (file.size > server.requestBytes) {
+      throw new Error(`A file may hold ${server.requestBytes / 2 ** 20} MB.`);
     }
-    return link;
-  });
-  $("#links").replaceChildren(...links.map((link) => link[2]));
-  $("#alignment").hidden = !links.length;
-  drawLinks();
-}
-
-/** Fills `line` with the text's words. Returns the element of each range, "start:end" in bytes. */
-function showWords(line, text, ranges) {
-  const bytes = new TextEncoder().encode(text);
-  const between = (start, end) => new TextDecoder().decode(bytes.subarray(start, end));
-  const words = new Map();
-  let done = 0;
-  const addUnlinked = (end) => {
-    for (const word of between(done, end).match(/\S+/g) ?? []) line.append(element("span", word));
-  };
-  line.replaceChildren();
-  for (const range of new Set(ranges.sort((a, b) => parseInt(a) - parseInt(b)))) {
-    const [start, end] = range.split(":").map(Number);
-    addUnlinked(start);
-    words.set(range, line.appendChild(element("span", between(start, end))));
-    done = end;
+    const { blob, name } = await model.translateFile(file, signal);
+    if (fileLink) URL.revokeObjectURL(fileLink.href);
+    say("Translated: ", (fileLink = download(blob, name)));
+  } catch (error) {
+    const textContent = `${file.name} was not translated. ${error.message}`;
+    if (!signal.aborted) say(element("span", { textContent, className: "error" }));
   }
-  if (ranges.length) addUnlinked(bytes.length);
-  return words;
-}
-
-function drawLinks() {
-  const { left, height } = $("#links").getBoundingClientRect();
-  const middle = (word) => {
-    const box = word.getBoundingClientRect();
-    return box.left + box.width / 2 - left;
-  };
-  // All are measured before any is drawn, so that the page is laid out once.
-  const ends = links.map(([source, target]) => [middle(source), middle(target)]);
-  ends.forEach(([a, b], n) => {
-    links[n][2].setAttribute("d", `M${a} 0 C${a} ${height / 2} ${b} ${height / 2} ${b} ${height}`);
-  });
 }
