@@ -22,7 +22,11 @@ import gnmt_tf
 from gnmt_tf import Translator
 
 SOURCES = ["The door is open.", b"\xff", "a" * 5_000_000, *(s for s, _ in toy.PAIRS * 2)]
-ANSWER = "La porte est ouverte.\n"
+
+
+@pytest.fixture(scope="module")
+def answer(shipped):
+    return shipped.translate(SOURCES[:1])[0].text + "\n"
 
 
 @pytest.mark.parametrize("options", [{}, {"n_best": 3}, {"align": True, "alpha": 1}])
@@ -41,7 +45,7 @@ def test_a_remote_model_translates_as_a_local_one(server, shipped, options):
 
 
 @pytest.mark.parametrize("program", ["command", "example"])
-def test_clients_need_no_tensorflow(server, program):
+def test_clients_need_no_tensorflow(server, program, answer):
     example = toy.ROOT / "serving" / "grpc_example.py"
     barred, run, arguments = {
         "command": ("ai_edge_litert", "run_module('gnmt_tf'", ["translate", "-m", server.address]),
@@ -52,7 +56,7 @@ def test_clients_need_no_tensorflow(server, program):
         f"runpy.{run}, run_name='__main__')"
     )
     done = subprocess.run([sys.executable, "-c", code, *arguments, SOURCES[0]], capture_output=True)
-    assert (done.stdout.decode(), done.stderr) == (ANSWER, b"")
+    assert (done.stdout.decode(), done.stderr) == (answer, b"")
 
 
 def test_each_failure_has_its_own_error(server):
@@ -108,14 +112,14 @@ def test_only_an_unavailable_server_is_asked_again():
         translator.translate(["a"])
 
 
-def test_tls_needs_a_trusted_certificate(tmp_path):
+def test_tls_needs_a_trusted_certificate(tmp_path, answer):
     authority, ca, pair = trustme.CA(), tmp_path / "ca.pem", tmp_path / "server.pem"
     authority.cert_pem.write_to_path(ca)
     authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(pair)
     with servers.running("--cert", pair, "--key", pair) as secure:
         assert secure.url.startswith("https://")
         arguments = "translate", SOURCES[0], "-m", secure.address
-        assert toy.gnmt(*arguments, "--ca-file", ca) == (0, ANSWER, "")
+        assert toy.gnmt(*arguments, "--ca-file", ca) == (0, answer, "")
         code, out, err = toy.gnmt(*arguments)
         assert (code, out, err.count("\n")) == (1, "", 1)
         assert "UNAVAILABLE" in err

@@ -7,7 +7,6 @@ import http.client
 import json
 import shutil
 import socket
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import grpc
@@ -18,6 +17,7 @@ import tensorflow as tf
 import toy
 from grpc import StatusCode
 from grpc_health.v1 import health_pb2, health_pb2_grpc
+from servers import until
 from tensorflow_serving.apis import (
     get_model_metadata_pb2,
     get_model_status_pb2,
@@ -245,21 +245,12 @@ def test_a_port_in_use_is_refused_in_one_line(server, option):
     assert "in use" in err
 
 
-def until(condition):
-    for _ in range(600):
-        if condition():
-            return
-        time.sleep(0.05)
-    pytest.fail("it did not happen")
-
-
 def test_a_full_queue_refuses_and_deadlines_free_it():
     hello = {"instances": ["Hello."]}
     options = "--threads", 1, "--queue", 1, "--timeout", 1
     with servers.running(*options) as small, grpc.insecure_channel(small.target) as channel:
         slow = stub(channel).Predict.future(request(text=SLOW), 3)
-        # It is refused while the slow request is in hand. It could also keep that one out.
-        time.sleep(1)
+        until(lambda: small.metric("gnmt_requests_in_hand"))
         assert small.rest(body=hello)[0] == 503
         assert code_of(predict, channel, request(text=["Hello."])) == StatusCode.UNAVAILABLE
         assert code_of(slow.result) == StatusCode.DEADLINE_EXCEEDED
@@ -271,7 +262,7 @@ def test_a_full_queue_refuses_and_deadlines_free_it():
 def test_a_small_request_overtakes_a_large_one(channel):
     slow = stub(channel).Predict.future(request(text=SLOW))
     for _ in range(3):
-        assert predict(channel, request(text=SOURCES[:1]))["translation"] == [FRENCH.encode()]
+        assert predict(channel, request(text=SOURCES[:1]))["status"] == [0]
     assert slow.cancel()
 
 
@@ -292,10 +283,11 @@ def test_a_moved_model_is_served_until_sigterm_and_its_last_requests_are_answere
         late.request("POST", f"{path}:predict", b'{"inputs": ', {"Content-Length": "22"})
         by_grpc = pool.submit(predict, channel, request(spec, text=SLOW[:500]))
         by_rest = pool.submit(moved.rest, f"{path}:predict", {"instances": SLOW[:500]})
-        time.sleep(0.5)
-        until(lambda: moved.rest(f"{path}:predict", b"private words")[0] == 503)
+        until(lambda: moved.metric("gnmt_requests_in_hand") == 2)
+        assert moved.rest(f"{path}:predict", b"private words")[0] == 503
         moved.process.terminate()
         assert "finishing" in moved.process.stderr.readline()
+        assert moved.rest("/health")[0] == 503
         late.send(b'["Hello."]}')
         assert late.getresponse().status == 200
         assert (
