@@ -107,8 +107,11 @@ async def translate(exchange: Exchange) -> web.Response:
 
         def work(translator: Translator) -> list[Translation]:
             n_best = max(asked.alternatives, 0) + 1 if is_text else 1
-            options = {"format": asked.format, "n_best": n_best, "glossary": asked.glossary}
-            return _whole(translator.translate(texts, **options))
+            return _whole(
+                translator.translate(
+                    texts, format=asked.format, n_best=n_best, glossary=asked.glossary
+                )
+            )
 
         version, detected = await _choose(exchange, asked, sample)
         if version:

@@ -2,6 +2,7 @@
 
 import asyncio
 import collections
+import contextlib
 import dataclasses
 from concurrent.futures import Executor
 from typing import Any, Self
@@ -14,7 +15,7 @@ from gnmt_tf.formats.signatures import DEFAULT, Columns
 from gnmt_tf.runtime.litert import LiteEngine
 from gnmt_tf.runtime.local import LocalModel, Runtime
 from gnmt_tf.server.refusals import RefusalError
-from gnmt_tf.server.worker import Worker
+from gnmt_tf.server.worker import Worker, WorkerEndedError
 
 _IDLE_SECONDS = 120
 """A worker process with nothing to do for this long gives its memory back."""
@@ -82,14 +83,23 @@ class ModelVersion:
 
     async def run_in_worker(self, signature: str, inputs: Columns, threads: Executor) -> Columns:
         """The same from a process of low priority, which cancelling ends."""
-        loop, worker = asyncio.get_running_loop(), self._idle_worker() or Worker(self.folder)
-        try:
-            outputs = await loop.run_in_executor(threads, worker.run, signature, inputs)
-        except BaseException:
-            worker.stop()
-            raise
-        self._workers[worker] = loop.call_later(_IDLE_SECONDS, self._dismiss, worker)
-        return outputs
+        loop = asyncio.get_running_loop()
+
+        async def run_in(worker: Worker) -> Columns:
+            try:
+                outputs = await loop.run_in_executor(threads, worker.run, signature, inputs)
+            except BaseException:
+                worker.stop()
+                raise
+            self._workers[worker] = loop.call_later(_IDLE_SECONDS, self._dismiss, worker)
+            return outputs
+
+        if self._workers:
+            idle, dismissal = self._workers.popitem()
+            dismissal.cancel()
+            with contextlib.suppress(WorkerEndedError):  # perhaps before this call
+                return await run_in(idle)
+        return await run_in(Worker(self.folder))
 
     def dismiss_workers(self) -> None:
         """End the idle worker processes."""
@@ -99,11 +109,3 @@ class ModelVersion:
     def _dismiss(self, worker: Worker) -> None:
         self._workers.pop(worker).cancel()
         worker.stop()
-
-    def _idle_worker(self) -> Worker | None:
-        while self._workers:
-            worker, dismissal = self._workers.popitem()
-            dismissal.cancel()
-            if worker.alive:
-                return worker
-        return None

@@ -24,6 +24,10 @@ _NICENESS = 10
 """Against other work, this gets a tenth of a core: it gives way, but never stops."""
 
 
+class WorkerEndedError(UserError):
+    """The process died, as it may when memory runs out."""
+
+
 class Worker:
     """It serves one thread at a time. Any thread may stop it."""
 
@@ -41,10 +45,6 @@ class Worker:
             own = os.getpriority(os.PRIO_PROCESS, 0)
             os.setpriority(os.PRIO_PROCESS, self._child.pid, own + _NICENESS)
 
-    @property
-    def alive(self) -> bool:
-        return self._child.poll() is None
-
     def run(self, signature: str, inputs: Columns) -> Columns:
         """As the SavedModel's signature of this name."""
         child, messages, self._unsent = self._child, [*self._unsent, (signature, inputs)], []
@@ -57,7 +57,7 @@ class Worker:
         except (OSError, EOFError, pickle.UnpicklingError):
             with contextlib.suppress(OSError):
                 child.stdin.close()
-            raise UserError(f"a worker process ended with status {child.wait()}") from None
+            raise WorkerEndedError(f"a worker process ended with status {child.wait()}") from None
         if isinstance(outcome, Exception):
             raise outcome
         return outcome

@@ -60,7 +60,7 @@ def endless(server, protocol):
 def test_long_rows_hold_up_nothing_and_stop_when_abandoned(server, protocol):
     before = server.metric("gnmt_requests_total", code="CANCELLED")
     with endless(server, protocol):
-        until(lambda: server.metric("gnmt_requests_in_hand") and server.workers())
+        until(lambda: server.metric("gnmt_requests_in_hand"))
         assert server.rest(body=HELLO)[0] == 200
         assert server.rest(body={"instances": [SENTENCE] * 50})[0] == 200
         workers = server.workers()
@@ -69,9 +69,12 @@ def test_long_rows_hold_up_nothing_and_stop_when_abandoned(server, protocol):
         assert all(os.getpriority(os.PRIO_PROCESS, pid) > own for pid in workers)
     until(lambda: len(server.workers()) == 1)
     assert server.metric("gnmt_requests_total", code="CANCELLED") == before + 1
-    # An idle worker may die, as when memory runs out.
-    os.kill(*server.workers(), signal.SIGKILL)
-    until(lambda: all(" Z " in Path(f"/proc/{x}/stat").read_text() for x in server.workers()))
+
+
+def test_a_worker_that_dies_while_idle_costs_no_request(server):
+    for _ in range(2):
+        assert server.rest(body={"instances": [SENTENCE] * 50})[0] == 200
+        os.kill(*server.workers(), signal.SIGKILL)
 
 
 def test_a_long_row_has_the_translators_result(server, shipped):
