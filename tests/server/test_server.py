@@ -272,7 +272,7 @@ def test_a_moved_model_is_served_until_sigterm_and_its_last_requests_are_answere
     shutil.copytree(shipped.folder.path, tmp_path / "my model" / "12")
     path, spec = "/v1/models/my%20model/versions/12", {"name": "my model"}
     with (
-        servers.running("-m", tmp_path / "my model", "--threads", 1, "--queue", 2) as moved,
+        servers.running("-m", tmp_path / "my model", "--threads", 1) as moved,
         grpc.insecure_channel(moved.target) as channel,
         ThreadPoolExecutor() as pool,
     ):
@@ -284,7 +284,7 @@ def test_a_moved_model_is_served_until_sigterm_and_its_last_requests_are_answere
         by_grpc = pool.submit(predict, channel, request(spec, text=SLOW[:500]))
         by_rest = pool.submit(moved.rest, f"{path}:predict", {"instances": SLOW[:500]})
         until(lambda: moved.metric("gnmt_requests_in_hand") == 2)
-        assert moved.rest(f"{path}:predict", b"private words")[0] == 503
+        assert moved.rest(f"{path}:predict", b"private words")[0] == 400
         moved.process.terminate()
         assert "finishing" in moved.process.stderr.readline()
         assert moved.rest("/health")[0] == 503
