@@ -61,7 +61,6 @@ RUNTIME = [
     "sacrebleu>=2.6,<3",
     "tabulate>=0.10",
     "tqdm>=4.70",
-    "translate-toolkit>=3.20,<4",
     "typer>=0.37",
 ]
 
@@ -76,6 +75,7 @@ TRAINING = [
     "babel>=2.19",
     "flatbuffers>=26.12",
     "matplotlib>=3.11",
+    "pyarrow>=27",
     "scipy>=1.18",
     "sentencepiece>=0.2.3",
     "tensorboard>=2.20",

@@ -1,5 +1,6 @@
 """What the commands do, as calls. TensorFlow starts only when one of them needs it."""
 
+from gnmt_tf.corpus.reader import CorpusFile
 from gnmt_tf.server.listen import serve
 from gnmt_tf.workflows.corpus import read_corpus
 from gnmt_tf.workflows.distill import distill
@@ -12,6 +13,7 @@ from gnmt_tf.workflows.train import refine, train
 from gnmt_tf.workflows.tune import tune
 
 __all__ = [
+    "CorpusFile",
     "distill",
     "evaluate",
     "export",

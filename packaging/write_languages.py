@@ -9,8 +9,18 @@ _NAMED_IN = ("en", "fr", "de", "es", "it", "pt", "ru", "zh", "ja")
 
 
 def table() -> dict[str, list[str]]:
-    """Each two-letter code's names and three-letter forms, in lower case."""
-    codes = {
+    """Each language's names and longer codes, in lower case, by its shortest code.
+
+    Of those without a two-letter code, it has only the ones that have a locale.
+    """
+    english = babel.Locale("en").languages
+    locales = [
+        code for code in sorted(english) if "_" not in code and babel.localedata.exists(code)
+    ]
+    codes = {english[code].casefold(): code for code in locales if code != "und"}
+    own = {code: babel.Locale(code).languages.get(code) for code in locales if len(code) == 2}
+    codes |= {name.casefold(): code for code, name in own.items() if name}
+    codes |= {
         name.casefold(): code
         for locale in _NAMED_IN
         for code, name in babel.Locale(locale).languages.items()

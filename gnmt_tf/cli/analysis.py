@@ -25,6 +25,9 @@ def evaluate(
     files: options.CorpusFiles,
     model: options.ModelOrAddress = None,
     langs: options.Langs = None,
+    columns: options.Columns = None,
+    header: options.Header = None,
+    trust_langs: options.TrustLangs = False,
     beam: options.Beam = None,
     reference: Annotated[
         list[str] | None, Option(help="A file of further references, a line a pair; repeatable.")
@@ -56,8 +59,9 @@ def evaluate(
         raise UserError("--runtime is for a model's folder")
     if any(remote.values()) and all(folders):
         raise UserError("--timeout and --ca-file are for a server's address")
+    corpus = options.described(files, columns, header, trust_langs)
     result = evaluate(
-        files, ours, languages=langs, beam=beam, references=reference or (), against=other
+        corpus, ours, languages=langs, beam=beam, references=reference or (), against=other
     )
     counts = {"pairs": result.pairs, "flagged": result.flagged, "skipped": result.skipped}
     scores = {"BLEU": result.bleu, "chrF": result.chrf}
@@ -79,6 +83,9 @@ def score(
     files: options.CorpusFiles,
     model: options.ModelOrAddress = None,
     langs: options.Langs = None,
+    columns: options.Columns = None,
+    header: options.Header = None,
+    trust_langs: options.TrustLangs = False,
     rerank: Annotated[
         str | None,
         Option(metavar="LIST", help="A Moses n-best list. CORPUS is then its sources, one a line."),
@@ -102,7 +109,8 @@ def score(
             _write(records if as_json else ranked[0].text if ranked else "")
         return
     total, pieces, flagged = 0.0, 0, 0
-    for row, result in score.score(files, translator, languages=langs):
+    corpus = options.described(files, columns, header, trust_langs)
+    for row, result in score.score(corpus, translator, languages=langs):
         record: dict[str, Any] = dict.fromkeys(["log_probability", "perplexity", "score", "pieces"])
         figures, status = "nan\tnan", str(result.status) if result else row.fault
         if result and not result.status:
@@ -132,6 +140,9 @@ def tune(
     files: options.CorpusFiles,
     model: options.Model = None,
     langs: options.Langs = None,
+    columns: options.Columns = None,
+    header: options.Header = None,
+    trust_langs: options.TrustLangs = False,
     alpha: Annotated[list[float] | None, Option(help="A value to try; repeatable.")] = None,
     beta: Annotated[list[float] | None, Option(help="A value to try; repeatable.")] = None,
     beam: Annotated[list[int] | None, Option(help="A size to try; repeatable.")] = None,
@@ -153,8 +164,9 @@ def tune(
 
         plots.check_format(plot)
     path = ModelFolder.find(options.one(model)).path
+    corpus = options.described(files, columns, header, trust_langs)
     result = tune(
-        files, path, languages=langs, alphas=alpha or PENALTIES, betas=beta, beams=beam or BEAMS
+        corpus, path, languages=langs, alphas=alpha or PENALTIES, betas=beta, beams=beam or BEAMS
     )
     print(json.dumps(dataclasses.asdict(result)) if as_json else result.tables(), flush=True)
     best = " ".join(f"--set {key}={value:g}" for key, value in result.best.items())

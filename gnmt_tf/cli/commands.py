@@ -12,12 +12,18 @@ from gnmt_tf.cli import options
 def corpus(
     files: options.CorpusFiles,
     langs: options.Langs = None,
+    columns: options.Columns = None,
+    header: options.Header = None,
+    trust_langs: options.TrustLangs = False,
     without: options.Without = None,
 ) -> None:
     """Show the pairs as train would read them: TSV on stdout, a report on stderr."""
     from gnmt_tf.workflows.corpus import read_corpus
 
-    for source, target in read_corpus(files, languages=langs, without=without or ()):
+    corpora, excluded = (
+        options.described(x, columns, header, trust_langs) for x in (files, without)
+    )
+    for source, target in read_corpus(corpora, languages=langs, without=excluded):
         sys.stdout.buffer.write(f"{source}\t{target}\n".encode())
 
 
@@ -76,6 +82,9 @@ def prepare(
     output: Annotated[Path, Option("--output", "-o", help="The data folder.")],
     dev: options.Dev = None,
     langs: options.Langs = None,
+    columns: options.Columns = None,
+    header: options.Header = None,
+    trust_langs: options.TrustLangs = False,
     preset: options.Preset = None,
     weights: options.Weights = None,
     assignments: options.Assignments = None,
@@ -84,9 +93,9 @@ def prepare(
     from gnmt_tf.workflows.prepare import prepare
 
     folder = prepare(
-        files,
+        options.described(files, columns, header, trust_langs),
         output,
-        dev=dev or (),
+        dev=options.described(dev, columns, header, trust_langs),
         languages=langs,
         preset=preset,
         settings=options.parse_assignments(assignments),
@@ -100,6 +109,9 @@ def train(
     run: options.Run,
     dev: options.Dev = None,
     langs: options.Langs = None,
+    columns: options.Columns = None,
+    header: options.Header = None,
+    trust_langs: options.TrustLangs = False,
     preset: options.Preset = None,
     base: Annotated[
         str | None,
@@ -114,9 +126,9 @@ def train(
     from gnmt_tf.workflows.train import train
 
     if model := train(
-        files,
+        options.described(files, columns, header, trust_langs),
         run,
-        dev=dev or (),
+        dev=options.described(dev, columns, header, trust_langs),
         languages=langs,
         preset=preset,
         minutes=minutes,
@@ -134,6 +146,9 @@ def refine(
     model: options.Model = None,
     dev: options.Dev = None,
     langs: options.Langs = None,
+    columns: options.Columns = None,
+    header: options.Header = None,
+    trust_langs: options.TrustLangs = False,
     minutes: options.Minutes = None,
     weights: options.Weights = None,
     strategy: options.Strategy = "auto",
@@ -143,10 +158,10 @@ def refine(
     from gnmt_tf.workflows.train import refine
 
     if refined := refine(
-        files,
+        options.described(files, columns, header, trust_langs),
         run,
         model=options.one(model),
-        dev=dev or (),
+        dev=options.described(dev, columns, header, trust_langs),
         languages=langs,
         minutes=minutes,
         settings=options.parse_assignments(assignments),

@@ -1,24 +1,38 @@
 """Arguments that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from gnmt_tf.errors import UserError
+from gnmt_tf.formats.locations import Location
 from gnmt_tf.runtime.local import Runtime
 
 CorpusFiles = Annotated[
     list[str],
     Argument(
         metavar="CORPUS...",
-        help="Files or URLs: TSV, CSV, JSON Lines, TMX, XLIFF, PO, or two line-aligned files; "
-        "plain, gzipped or zipped.",
+        help="Files or URLs: TSV, CSV, JSON, Parquet, TMX, XLIFF, PO, or two line-aligned files; "
+        "plain, compressed or in an archive.",
     ),
 ]
 Langs = Annotated[
     tuple[str, str] | None,
     Option("--langs", metavar="SRC TGT", help="The languages, where the file leaves a doubt."),
+]
+Columns = Annotated[
+    tuple[str, str] | None,
+    Option(
+        metavar="SRC TGT",
+        help="The columns or keys of the pairs, by number or heading. 2 1 turns a corpus round.",
+    ),
+]
+Header = Annotated[
+    bool | None, Option(help="Whether a table has a header, where that is in doubt.")
+]
+TrustLangs = Annotated[
+    bool, Option("--trust-langs", help="Do not check a corpus's text against its languages.")
 ]
 Model = Annotated[
     list[str] | None,
@@ -95,6 +109,16 @@ def one(models: list[str] | None) -> str | None:
     if models and len(models) > 1:
         raise UserError("this command takes one model: `export A B` makes an ensemble into one")
     return models[0] if models else None
+
+
+def described(
+    files: list[str] | None, columns: tuple[str, str] | None, header: bool | None, trust: bool
+) -> list[Location]:
+    """Corpus files, each with the values of `Columns`, `Header` and `TrustLangs`."""
+    from gnmt_tf.corpus.reader import CorpusFile
+
+    chosen: Any = columns and tuple(int(x) if x.isdecimal() else x for x in columns)
+    return [CorpusFile(file, chosen, header, trust) for file in files or ()]
 
 
 def parse_assignments(assignments: list[str] | None) -> dict[str, str]:

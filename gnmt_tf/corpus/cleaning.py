@@ -44,6 +44,7 @@ class Report:
     kept: int = 0
     dropped: Counter[str] = dataclasses.field(default_factory=Counter)
     first_dropped: dict[str, str] = dataclasses.field(default_factory=dict)
+    passed_over: Counter[str] = dataclasses.field(default_factory=Counter)
 
     def require_pairs(self, what: str) -> None:
         """Refuse a corpus that nothing is left of."""
@@ -58,6 +59,8 @@ class Report:
             f"  {reason}: {count:,} (first: {self.first_dropped[reason]})"
             for reason, count in self.dropped.most_common()
         )
+        if others := ", ".join(f"{count:,} {kind}" for kind, count in self.passed_over.items()):
+            lines.append(f"passed over {others}")
         return "\n".join(lines)
 
 
@@ -91,8 +94,6 @@ def usable_chunks(corpus: Corpus, report: Report, without: Collection[int] = ())
 
     def columns() -> Iterator[tuple[str, list[tuple[Any, ...]]]]:
         for origin, found in itertools.groupby(corpus, operator.itemgetter(0)):
-            direction = ", {} to {}".format(*origin.languages) if origin.languages else ""
-            report.sources.setdefault(origin.name, origin.description + direction)
             for rows in chunked(map(operator.itemgetter(1), found), _CHUNK_ROWS):
                 yield origin.name, list(zip(*rows, strict=True))
 
@@ -107,6 +108,10 @@ def usable_chunks(corpus: Corpus, report: Report, without: Collection[int] = ())
             report.first_dropped.setdefault(faults[row], f"{name}, line {numbers[row]}")
         report.kept += int((kept := faults == "").sum())
         yield Chunk(name, list(itertools.compress(lines, kept)), keys[kept, 1])
+    for origin in corpus.sources:
+        direction = ", {} to {}".format(*origin.languages) if origin.languages else ""
+        report.sources.setdefault(origin.name, origin.description + direction)
+        report.passed_over += origin.passed_over
 
 
 def _checked(

@@ -1,28 +1,29 @@
-"""From a path or URL to open files, through downloads, compression and archives."""
+"""From a path or URL to open files, through downloads and compression."""
 
 import bz2
 import contextlib
 import dataclasses
 import functools
 import gzip
-import io
+import itertools
 import lzma
 import os
 import shutil
 import tempfile
 import urllib.parse
 import urllib.request
-import zipfile
+from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, NamedTuple
-
-from more_itertools import peekable
 
 from gnmt_tf.corpus.lines import text_lines
 from gnmt_tf.errors import UserError
 from gnmt_tf.formats.locations import Location
 
+HEAD_LINES = 200
+"""How many lines or records tell a file's layout."""
 _DECOMPRESSORS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_TAR = dict.fromkeys([".tgz", ".tbz2", ".txz"], ".tar")
 _TIMEOUT_SECONDS = 60
 
 
@@ -34,14 +35,23 @@ class File:
     """What messages call it."""
     path: PurePosixPath
     """Its name in lower case, without the suffix of any compression."""
-    stream: io.BufferedIOBase
+    stream: Any
+    """Binary and buffered."""
     lenient: bool = False
     """Whether `lines` lets a rare line through that is not UTF-8."""
 
     @functools.cached_property
-    def lines(self) -> "peekable[str]":
-        """The lines. Slicing looks ahead without using them up."""
-        return peekable(text_lines(self.stream, self.name, lenient=self.lenient))
+    def head(self) -> list[str]:
+        """The first lines, which `lines` still gives."""
+        return list(itertools.islice(self._rest, HEAD_LINES))
+
+    def lines(self) -> Iterator[str]:
+        """All the lines, once."""
+        return itertools.chain(self.head, self._rest)
+
+    @functools.cached_property
+    def _rest(self) -> Iterator[str]:
+        return text_lines(self.stream, self.name, lenient=self.lenient)
 
 
 class Fetched(NamedTuple):
@@ -51,16 +61,11 @@ class Fetched(NamedTuple):
     path: str
     stream: IO[bytes]
 
-    def open(self) -> File:
+    def open(self, *, lenient: bool = False) -> File:
         """Read it from its start. A pipe can be opened only once."""
         if self.stream.seekable():
             self.stream.seek(0)
-        return _decompressed(*self)
-
-
-def open_file(location: Location | Fetched, stack: contextlib.ExitStack) -> File:
-    """Open a path or an http(s) URL until `stack` closes."""
-    return (location if isinstance(location, Fetched) else fetch(location, stack)).open()
+        return decompressed(*self, lenient=lenient)
 
 
 def fetch(location: Location, stack: contextlib.ExitStack) -> Fetched:
@@ -82,18 +87,15 @@ def fetch(location: Location, stack: contextlib.ExitStack) -> Fetched:
     return Fetched(name, url.path, download)
 
 
-def members(archive: File, stack: contextlib.ExitStack) -> list[File]:
-    """The files in a zip archive, less hidden ones and those that archivers add."""
-    opened = stack.enter_context(zipfile.ZipFile(archive.stream))
-    return [
-        _decompressed(f"{archive.name}/{name}", name, stack.enter_context(opened.open(name)))
-        for name in sorted(opened.namelist())
-        if not name.endswith("/") and not any(p.startswith((".", "__")) for p in name.split("/"))
-    ]
-
-
-def _decompressed(name: str, path: str, stream: Any) -> File:
+def plain_path(path: str) -> PurePosixPath:
+    """In lower case, without the suffix of any compression."""
     plain = PurePosixPath(path.lower())
-    if decompress := _DECOMPRESSORS.get(plain.suffix):
-        return File(name, plain.with_suffix(""), decompress(stream))
-    return File(name, plain, stream)
+    if plain.suffix in _DECOMPRESSORS or plain.suffix in _TAR:
+        return plain.with_suffix(_TAR.get(plain.suffix, ""))
+    return plain
+
+
+def decompressed(name: str, path: str, stream: Any, *, lenient: bool) -> File:
+    """A stream as a file, unpacked as its path's suffix says."""
+    decompress = _DECOMPRESSORS.get(PurePosixPath(path.lower()).suffix)
+    return File(name, plain_path(path), decompress(stream) if decompress else stream, lenient)

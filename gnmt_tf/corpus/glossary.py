@@ -1,7 +1,9 @@
 """A glossary: terms and their fixed translations, in any format that a corpus can have."""
 
+import dataclasses
+
 from gnmt_tf.corpus.languages import Languages
-from gnmt_tf.corpus.reader import Corpus
+from gnmt_tf.corpus.reader import Corpus, CorpusFile
 from gnmt_tf.errors import UserError
 from gnmt_tf.formats.limits import MAX_GLOSSARY_TERMS, MAX_TERM_CHARACTERS
 from gnmt_tf.formats.locations import Location
@@ -10,7 +12,9 @@ from gnmt_tf.formats.locations import Location
 def read_glossary(location: Location, languages: Languages | None) -> dict[str, str]:
     """Refuses what could be read in two ways, since each entry is a promise."""
     glossary: dict[str, str] = {}
-    for origin, row in Corpus([location], languages):
+    # Terms are too short, and too often names, for their language to be identified.
+    file = dataclasses.replace(CorpusFile.of(location), trust_languages=True)
+    for origin, row in Corpus(file, languages):
         term, translation = (" ".join(text.split()) for text in (row.source, row.target))
         fault = row.fault
         if not (fault or (term and translation)):

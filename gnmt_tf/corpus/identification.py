@@ -1,13 +1,19 @@
 """Which language a text is in, by py3langid's model of 139 languages."""
 
 import functools
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
 
 from gnmt_tf.corpus.languages import same
 
 _CHARACTERS = 2000
 """More text than this changes no answer, and only costs time."""
+_PASSAGE_CHARACTERS, _PASSAGES = 150, 40
+_LEAST_BYTES = 50
+_SURE = 0.8
+_KIN = 3
+"""A text ranks its language's close relatives, such as Bosnian for Croatian, among this many."""
 
 
 class Guess(NamedTuple):
@@ -30,6 +36,39 @@ def identify(text: str, among: Collection[str] = ()) -> list[Guess]:
     total = sum(shares.values()) or 1.0
     ranked = sorted(shares, key=lambda label: -shares[label])
     return [Guess(label, shares[label] / total) for label in ranked]
+
+
+class Evidence(NamedTuple):
+    """What a sample of a corpus's side shows."""
+
+    language: str | None = None
+    """The language of nearly all of it, if that is beyond doubt."""
+    possible: Collection[str] = ()
+
+    def rules_out(self, label: str) -> bool:
+        """Whether it is surely in another language. One that the model lacks is never ruled out."""
+        if not self.language or any(same(label, code) for code in self.possible):
+            return False
+        return any(same(label, code) for code in _model().labels)
+
+
+def evidence(texts: Iterable[str]) -> Evidence:
+    """From passages that are spread over the texts, so that a few odd ones decide nothing."""
+    passages = [""]
+    for text in dict.fromkeys(texts):
+        if len(passages[-1]) >= _PASSAGE_CHARACTERS:
+            passages.append("")
+        passages[-1] += f"{text[:_CHARACTERS]} "
+    if len(passages[0].encode(errors="replace")) < _LEAST_BYTES:
+        return Evidence()
+    passages = passages[:: -(-len(passages) // _PASSAGES)]
+    shares, possible = defaultdict[str, float](float), set[str]()
+    for passage in passages:
+        guesses = identify(passage)[:_KIN]
+        possible.update(guess.language for guess in guesses)
+        for language, confidence in guesses:
+            shares[language] += confidence * len(passage) / sum(map(len, passages))
+    return Evidence(next((code for code in shares if shares[code] >= _SURE), None), possible)
 
 
 @functools.cache

@@ -10,17 +10,23 @@ from gnmt_tf.errors import UserError
 
 Languages = tuple[str, str]
 
+_SCRIPTS = (
+    "arab|armn|beng|cyrl|deva|ethi|geor|grek|gujr|guru|hang|han[st]|hebr|jpan|khmr|knda|kore|laoo|"
+    "latn|mlym|mymr|orya|sinh|taml|telu|tfng|thai|tibt"
+)
+
 
 @functools.cache
 def _codes() -> dict[str, str]:
-    """Two-letter codes, by themselves, their three-letter forms and their names in CLDR."""
+    """The shortest codes, by themselves, their three-letter forms and their names in CLDR."""
     table = json.loads((resources.files(__package__) / "languages.json").read_bytes())
     return {name: code for code, names in table.items() for name in names} | {x: x for x in table}
 
 
+@functools.lru_cache(maxsize=4096)
 def recognise(label: str) -> str | None:
     """The code for `fr`, `fra`, `fr-CA` or `French`; None for what is no language."""
-    match = re.fullmatch(r"([^\W_]+)([-_]([a-z]{2}|[0-9]{3}|han[st]|latn|cyrl))*", label.casefold())
+    match = re.fullmatch(rf"([^\W_]+)([-_]([a-z]{{2}}|[0-9]{{3}}|{_SCRIPTS}))*", label.casefold())
     return _codes().get(match[1]) if match else None
 
 
@@ -43,7 +49,7 @@ def choose(offered: Sequence[str], wanted: Languages | None, where: str) -> Lang
         return offered[0], offered[1]
 
     def one(language: str) -> str:
-        exact = [label for label in offered if _spelling(label) == _spelling(language)]
+        exact = [label for label in offered if spelling(label) == spelling(language)]
         found = exact or [label for label in offered if same(label, language)]
         if len(found) != 1:
             problem = "more than one kind of" if found else "no"
@@ -56,5 +62,16 @@ def choose(offered: Sequence[str], wanted: Languages | None, where: str) -> Lang
     return source, target
 
 
-def _spelling(label: str) -> str:
+def completed(labels: Languages, wanted: Languages | None) -> Languages:
+    """A file's two labels. If one is blank, it is the wanted language that the other is not."""
+    source, target = labels
+    if wanted and bool(source) != bool(target):
+        known = source or target
+        other = min(wanted, key=lambda x: (same(x, known), spelling(x) == spelling(known)))
+        return source or other, target or other
+    return labels
+
+
+def spelling(label: str) -> str:
+    """The same for `fr_CA` and `fr-ca`."""
     return label.casefold().replace("_", "-")

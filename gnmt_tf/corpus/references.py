@@ -4,7 +4,7 @@ import contextlib
 import itertools
 from collections.abc import Iterator
 
-from gnmt_tf.corpus.files import open_file
+from gnmt_tf.corpus.files import fetch
 from gnmt_tf.corpus.languages import Languages, target_code
 from gnmt_tf.corpus.reader import Corpus, is_one_side, naming_damage
 from gnmt_tf.errors import UserError
@@ -19,11 +19,11 @@ def read_lines(location: Location) -> list[str]:
 def stream_lines(location: Location, *, one_side: bool = False) -> Iterator[str]:
     """`read_lines` in constant memory. With `one_side`, a file of pairs is refused."""
     with contextlib.ExitStack() as stack:
-        file = open_file(location, stack)
+        file = fetch(location, stack).open()
         with naming_damage(file.name):
             if one_side and not is_one_side(file):
                 raise UserError(f"{file.name} looks like a corpus: give text in one language")
-            yield from file.lines
+            yield from file.lines()
 
 
 class ReferenceSet:

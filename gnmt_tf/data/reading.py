@@ -10,7 +10,7 @@ import numpy as np
 
 from gnmt_tf.corpus.cleaning import Report, fingerprint, loose_key, pair_of, usable_chunks
 from gnmt_tf.corpus.languages import Languages
-from gnmt_tf.corpus.reader import Corpus
+from gnmt_tf.corpus.reader import Corpus, CorpusFile
 from gnmt_tf.data.folder import DataFolder, DevSets
 from gnmt_tf.data.store import Spool
 from gnmt_tf.formats.locations import Locations, listed
@@ -23,10 +23,12 @@ _MAX_DEV_PAIRS = 5000
 
 
 def signature(corpus: Locations, dev: Locations, languages: Languages | None) -> str | None:
-    """Changes when the files do, without their being read. A pipe has none."""
+    """Changes when the files or their options do, without their being read. A pipe has none."""
     marks: list[Any] = [languages and list(languages), len(listed(corpus))]
-    for location in [os.fspath(one) for one in listed(corpus) + listed(dev)]:
-        if location.startswith(("http://", "https://")):
+    for one in map(CorpusFile.of, listed(corpus) + listed(dev)):
+        if one != CorpusFile(one.location):
+            marks.append((one.columns, one.header, one.trust_languages))
+        if (location := os.fspath(one)).startswith(("http://", "https://")):
             marks.append(location)
         elif stat.S_ISREG((found := os.stat(location)).st_mode):
             marks.append((os.path.abspath(location), found.st_size, found.st_mtime_ns))
@@ -44,7 +46,7 @@ def read_pairs(
     spool = Spool.write(folder.path, usable_chunks(reader, report))
     report.require_pairs("the corpus")
     notes, kept = [str(report)], np.ones(len(spool.keys), bool)
-    sets, facts = read_dev(dev, reader.languages, notes)
+    sets, facts = read_dev(dev, reader.languages, notes, like=reader)
     if sets:
         keys = np.array([loose_key(x) for pairs in sets.values() for x, _ in pairs], np.uint64)
         if shared := int(np.isin(keys, spool.keys[np.isin(spool.keys, keys)]).sum()):
@@ -63,10 +65,11 @@ def read_pairs(
 
 
 def read_dev(
-    dev: Locations, languages: Languages | None, notes: list[str]
+    dev: Locations, languages: Languages | None, notes: list[str], like: Corpus | None = None
 ) -> tuple[DevSets, dict[str, Any]]:
     """Each corpus among `dev` as a set; and the facts `dev set` and `languages`."""
-    report, reader, sets = Report(), Corpus(dev, languages, lenient=True), defaultdict(list)
+    report, sets = Report(), defaultdict(list)
+    reader = Corpus(dev, languages, lenient=True, like=like)
     for chunk in usable_chunks(reader, report):
         for line in chunk.lines:
             sets[chunk.name].append(pair_of(line))

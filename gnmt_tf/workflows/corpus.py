@@ -1,6 +1,7 @@
 """The pairs of a corpus, as training would read them."""
 
 import contextlib
+import dataclasses
 import logging
 import re
 from collections.abc import Iterator
@@ -8,7 +9,7 @@ from collections.abc import Iterator
 from gnmt_tf.corpus.cleaning import Report, loose_key, usable_pairs
 from gnmt_tf.corpus.files import fetch
 from gnmt_tf.corpus.languages import Languages
-from gnmt_tf.corpus.reader import Corpus, is_plain, naming_damage
+from gnmt_tf.corpus.reader import Corpus, CorpusFile, is_plain, naming_damage
 from gnmt_tf.errors import UserError
 from gnmt_tf.formats.locations import Location, Locations, listed
 
@@ -39,9 +40,10 @@ def _sentences(location: Location, languages: Languages | None) -> list[str]:
         fetched = fetch(location, stack)
         if is_plain(file := fetched.open()):
             with naming_damage(file.name):
-                return [x for line in file.lines for x in {line, *re.split(r"\t|\|\|\|", line)}]
+                return [x for line in file.lines() for x in {line, *re.split(r"\t|\|\|\|", line)}]
+        either_way = dataclasses.replace(CorpusFile.of(location), trust_languages=True)
         try:
-            rows = list(Corpus(fetched, languages))
+            rows = list(Corpus(either_way, languages, fetched=fetched))
         except UserError:  # it may share only one language with the corpus
-            rows = list(Corpus(fetched))
+            rows = list(Corpus(either_way, fetched=fetched))
     return [side for _, row in rows for side in (row.source, row.target)]
