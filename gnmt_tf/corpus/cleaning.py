@@ -13,16 +13,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import regex
-from more_itertools import chunked
+from more_itertools import chunked, constrained_batches
 
 from gnmt_tf.corpus.reader import Corpus
-from gnmt_tf.corpus.source import Pair
+from gnmt_tf.corpus.source import Pair, Row
 from gnmt_tf.errors import UserError
 from gnmt_tf.system import workers
 
 MAX_CHARACTERS = 2000
 MAX_RATIO = 3
-_CHUNK_ROWS = 5000
+_CHUNK_ROWS, _CHUNK_CHARACTERS = 5000, 1 << 22
+_RUN_ROWS = 100
+"""A chunk's size is measured this many rows at a time."""
 # Lets "Go." stand beside "En route, alors !".
 _RATIO_SLACK = 10
 # About how many Latin letters one character of a denser script is worth, less one.
@@ -94,8 +96,11 @@ def usable_chunks(corpus: Corpus, report: Report, without: Collection[int] = ())
 
     def columns() -> Iterator[tuple[str, list[tuple[Any, ...]]]]:
         for origin, found in itertools.groupby(corpus, operator.itemgetter(0)):
-            for rows in chunked(map(operator.itemgetter(1), found), _CHUNK_ROWS):
-                yield origin.name, list(zip(*rows, strict=True))
+            runs = chunked(map(operator.itemgetter(1), found), _RUN_ROWS)
+            for chunk in constrained_batches(
+                runs, _CHUNK_CHARACTERS, _CHUNK_ROWS // _RUN_ROWS, _characters, strict=False
+            ):
+                yield origin.name, list(zip(*itertools.chain(*chunk), strict=True))
 
     seen, excluded = _Seen(), np.fromiter(without, np.uint64)
     check = functools.partial(_checked, loose_targets=bool(without))
@@ -112,6 +117,10 @@ def usable_chunks(corpus: Corpus, report: Report, without: Collection[int] = ())
         direction = ", {} to {}".format(*origin.languages) if origin.languages else ""
         report.sources.setdefault(origin.name, origin.description + direction)
         report.passed_over += origin.passed_over
+
+
+def _characters(rows: list[Row]) -> int:
+    return sum(sum(map(len, map(operator.itemgetter(side), rows))) for side in (1, 2))
 
 
 def _checked(

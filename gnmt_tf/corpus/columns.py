@@ -13,6 +13,8 @@ from gnmt_tf.errors import UserError
 
 Cells = Sequence[str]
 
+MAX_COLUMNS = 1000
+
 _ROLES = {
     **dict.fromkeys(["source", "src", "original", "input", "msgid"], "source"),
     **dict.fromkeys(["target", "tgt", "trg", "translation", "translated", "output"], "target"),
@@ -79,18 +81,18 @@ def pick(headings: Cells, rows: Sequence[Cells], request: Request, where: str) -
             raise UserError(f"{where}: --columns gives {a} to {b}, but the reverse is wanted")
         return Columns(source, target, (a, b))
     texts = text_columns(columns)
-    # Among others, a column of numbers or labels is no side of a pair, whatever it is called.
-    kept = {
+    # A column of numbers or labels, such as `id`, or `source` for a provenance, is no side.
+    likely = {
         place: one
         for place, one in enumerate(found)
-        if place in texts
-        or len(columns) == 2
-        or not any(columns[place])
-        or (one.language and one.language not in _SELDOM_LANGUAGES and _is_text(columns[place]))
+        if place in texts or (one.language and one.language not in _SELDOM_LANGUAGES)
+        if _is_text(columns[place]) or not any(columns[place])
     }
+    # Unless no other will do: a pair's sides may be numbers too.
+    possible = {i: one for i, one in enumerate(found) if one.language not in _SELDOM_LANGUAGES}
     return (
-        _by_heading(kept, request.languages, where)
-        or (len(columns) == len(found) and _by_heading(dict(enumerate(found)), None, where, True))
+        _by_heading(likely, request.languages, where)
+        or _by_heading(possible, request.languages, where)
         or _by_content(columns, texts, request.languages, where)
     )
 
@@ -111,9 +113,7 @@ def _place(column: int | str, headings: Cells, width: int, where: str) -> int:
     raise UserError(f"{where}: no column {column!r} among its columns ({offered})")
 
 
-def _by_heading(
-    found: dict[int, Heading], wanted: Languages | None, where: str, roles_only: bool = False
-) -> Columns | None:
+def _by_heading(found: dict[int, Heading], wanted: Languages | None, where: str) -> Columns | None:
     def only(places: list[int], what: str) -> int:
         if len(places) > 1:
             raise _doubt(where, places, f"could each be the {what}")
@@ -126,7 +126,7 @@ def _by_heading(
         return only([i for i, one in found.items() if one.language == label], f"{label} text")
 
     ordered = sorted(found.values(), key=lambda one: one.role != "source")
-    labels = list(dict.fromkeys(x.language for x in ordered if x.language and not roles_only))
+    labels = list(dict.fromkeys(x.language for x in ordered if x.language))
     sources, targets = having("source") or having("text"), having("target")
     asked = [one for one in wanted or () if any(same(one, label) for label in labels)]
     if len(asked) == 2 or (len(labels) > 1 and not having("source")):
@@ -152,7 +152,7 @@ def _by_content(
     columns: list[Cells], texts: list[int], wanted: Languages | None, where: str
 ) -> Columns:
     if len(texts) == 2:
-        return Columns(*texts)  # type: ignore[arg-type]
+        return Columns(texts[0], texts[1])
     if len(texts) > 2:
         seen = {place: evidence(columns[place]).language or "" for place in texts} if wanted else {}
         sides = [[place for place in seen if same(seen[place], one)] for one in wanted or ()]
@@ -168,7 +168,8 @@ def _by_content(
 
 
 def _doubt(where: str, places: Sequence[int], problem: str) -> UserError:
-    numbers = ", ".join(str(place + 1) for place in places[:-1]) + f" and {places[-1] + 1}"
+    *most, last = [str(place + 1) for place in places[:10]] + ["more"] * (len(places) > 10)
+    numbers = f"{', '.join(most)} and {last}"
     return UserError(
         f"{where}: columns {numbers} {problem}; choose with --columns SRC TGT, "
         "or head each side with its language"

@@ -12,6 +12,8 @@ from gnmt_tf.corpus.source import Request
 from gnmt_tf.errors import UserError
 
 _TITLE_ROWS = 10
+_WIDE_TITLES = 2
+"""More full rows than this above a header may be pairs."""
 _FIELD_NAME = re.compile(r"([A-Za-z]+)(_\w+|\s?\d)")
 # Codes that are likelier as a heading than as a word list's first word.
 _SELDOM_WORDS = re.compile(r"eng?|[^aeiouy]+")
@@ -24,27 +26,26 @@ def find_header(rows: Sequence[tuple[int, Cells]], request: Request, name: str) 
     if request.header is False or not top:
         return None
     names = {one.casefold() for one in request.columns or () if isinstance(one, str)}
-    for place in top:
-        row = cells[place]
-        if names <= {x.strip().casefold() for x in row} if names else _is_unmistakable(row, wanted):
-            return place
-    # A title can have two cells too, as in `Project:,Shop`.
-    for place in top[1:]:
-        if _is_codes(cells[place], cells[place + 1 :], wanted):
-            return place
-    # Lesser signs count only in the first row that is about as wide as the table.
     widths = [sum(bool(x.strip()) for x in row) for row in cells]
-    first = next((i for i in top if widths[i] >= statistics.median_low(widths) - 1), top[0])
-    if request.header or names:
-        return first
-    verdict = _is_header(cells[first], columns.by_column(cells[first + 1 :]), wanted)
+    wide = [place for place in top if widths[place] >= statistics.median_low(widths) - 1] or top
+    if names:
+        return next((i for i in top if names <= {x.strip().casefold() for x in cells[i]}), wide[0])
+    # A title can have two cells too, as in `Project:,Shop`.
+    place = next((i for i in top if _is_unmistakable(cells[i], wanted)), None)
+    if place is None:
+        place = next((i for i in top[1:] if _is_codes(cells[i], cells[i + 1 :], wanted)), None)
+    if place is None:  # lesser signs count only in the first row that is as wide as the table
+        place, body = wide[0], columns.by_column(cells[wide[0] + 1 :])
+        verdict = request.header or _is_header(cells[place], body, wanted)
+    else:
+        verdict = request.header or sum(i < place for i in wide) <= _WIDE_TITLES or None
     if verdict is None:
-        shown = ", ".join(repr(cell[:30]) for cell in cells[first][:4])
+        shown = ", ".join(repr(cell[:30]) for cell in cells[place][:4])
         raise UserError(
-            f"{name}, line {rows[first][0]}: {shown} could be a header or a pair; "
+            f"{name}, line {rows[place][0]}: {shown} could be a header or a pair; "
             "say which with --header or --no-header"
         )
-    return first if verdict else None
+    return place if verdict else None
 
 
 def _is_unmistakable(row: Cells, wanted: Languages | None) -> bool:

@@ -2,7 +2,6 @@
 
 import codecs
 import io
-import itertools
 from collections.abc import Iterator
 
 from gnmt_tf.errors import UserError
@@ -46,16 +45,34 @@ def text_lines(stream: io.BufferedIOBase, name: str, *, lenient: bool = False) -
     If `lenient`, one line in a hundred may be other than UTF-8: its bad bytes become surrogates.
     """
     number = first = bad = 0
-    for number, line in enumerate(itertools.chain.from_iterable(line_batches(stream, name)), 1):
-        try:
-            text = line.decode(errors="ignore" if len(line) > MAX_ROW_BYTES else "strict")
-            sound = "\0" not in text
-        except UnicodeDecodeError:
-            text, sound = line.decode(errors="surrogateescape"), False
-        if not sound:
-            text, first, bad = text.replace("\0", "\udc80"), first or number, bad + 1
-            if not lenient or bad * _LINES_FOR_A_BAD_ONE > max(number, 10_000):
-                break
-        yield text
+    for batch in line_batches(stream, name):
+        if whole := _all_sound(batch):
+            number += len(whole)
+            yield from whole
+            continue
+        for line in batch:
+            number += 1
+            try:
+                text = line.decode(errors="ignore" if len(line) > MAX_ROW_BYTES else "strict")
+                sound = "\0" not in text
+            except UnicodeDecodeError:
+                text, sound = line.decode(errors="surrogateescape"), False
+            if not sound:
+                text, first, bad = text.replace("\0", "\udc80"), first or number, bad + 1
+                if not lenient or bad * _LINES_FOR_A_BAD_ONE > max(number, 10_000):
+                    raise _not_utf8(name, first)
+            yield text
     if bad * _LINES_FOR_A_BAD_ONE > number * lenient:
-        raise UserError(f"{name}, line {first}: not UTF-8 text; save the file as UTF-8")
+        raise _not_utf8(name, first)
+
+
+def _all_sound(lines: list[bytes]) -> list[str] | None:
+    """The lines as text, in one call, unless one of them is not."""
+    try:
+        return None if b"\0" in (block := b"\n".join(lines)) else block.decode().split("\n")
+    except UnicodeDecodeError:
+        return None
+
+
+def _not_utf8(name: str, line: int) -> UserError:
+    return UserError(f"{name}, line {line}: not UTF-8 text; save the file as UTF-8")

@@ -17,7 +17,6 @@ from gnmt_tf.formats.limits import MAX_ROW_BYTES
 
 MAX_RECORD_CHARACTERS = 1 << 20
 _SPACE = re.compile(r"\s*")
-_MAX_FIELDS = 1000
 _PARQUET_ROWS = 1024
 
 Records = Iterator[tuple[int, Any]]
@@ -25,10 +24,10 @@ Records = Iterator[tuple[int, Any]]
 
 
 def read_json(file: File, request: Request) -> Source:
-    """A record on each line or, in a `.json` file, an array of records."""
+    """A record on each line, or one array of records."""
     passed_over = Counter[str]()
     start = file.stream.peek(64).removeprefix(codecs.BOM_UTF8).lstrip()
-    if file.path.suffix == ".json" and start.startswith(b"["):
+    if re.match(rb"\[" if file.path.suffix == ".json" else rb"\[\s*{", start):
         return _read(file.name, "JSON", _array(file), request, passed_over)
     return _read(file.name, "JSON Lines", _lines(file, passed_over), request, passed_over)
 
@@ -53,12 +52,13 @@ def _read(
 ) -> Source:
     """The first records' keys are the headings."""
     head, fields = spy(((n, _fields(record, name, n)) for n, record in records), HEAD_LINES)
-    keys = list(dict.fromkeys(key for _, record in head for key in record or ()))
+    fullest = sorted((record or {} for _, record in head), key=len, reverse=True)
+    keys = list(dict.fromkeys(key for record in fullest for key in record))
     if not keys:
         raise UserError(f"{name} is empty")
     where = f"{name}, line {head[0][0]}"
     named = request.columns or sum(any(columns.heading(x, request.languages)) for x in keys) > 1
-    if len(keys) > _MAX_FIELDS or (len(head) == 1 and not named):
+    if len(keys) > columns.MAX_COLUMNS or (len(head) == 1 and not named):
         raise UserError(f'{where}: expected a record for each pair, as in {{"en": …, "fr": …}}')
     sample = [[_shown(record.get(key)) for key in keys] for _, record in head if record]
     chosen = columns.pick(keys, sample, request, where)
@@ -104,10 +104,8 @@ def _lines(file: File, passed_over: Counter[str]) -> Records:
             try:
                 yield number, json.loads(line) or {}
             except (ValueError, RecursionError):
-                raise UserError(
-                    f"{file.name}, line {number}: expected one JSON object a line, "
-                    "or a .json file that is an array of them"
-                ) from None
+                expected = "one JSON object a line, or one array of them"
+                raise UserError(f"{file.name}, line {number}: expected {expected}") from None
 
 
 def _array(file: File) -> Records:

@@ -4,6 +4,7 @@ import collections
 import csv
 import itertools
 import re
+import statistics
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
@@ -43,7 +44,7 @@ def read_table(file: File, request: Request) -> Source:
         raise UserError(f"{file.name}, line 1: lines end in CR alone; save it with LF or CRLF")
     separator, passed_over = _separator(file), Counter[str]()
     records = _records(file, file.lines(), separator)
-    head = list(itertools.islice(_filled(records, passed_over), HEAD_LINES))
+    head = list(itertools.islice(_filled(records, passed_over, file.name), HEAD_LINES))
     if not head:
         raise UserError(f"{file.name} is empty")
     description, where = f"{_SEPARATORS[separator]}-separated", f"{file.name}, line {head[0][0]}"
@@ -52,6 +53,8 @@ def read_table(file: File, request: Request) -> Source:
         (line, header), head = head[place], head[place + 1 :]
         description, where = f"{description}, header on line {line}", f"{file.name}, line {line}"
         passed_over["above the header"] = place
+        if not head:
+            raise UserError(f"{where}: there are no rows below the header")
     # A spreadsheet pads every row to the widest, so empty cells at the end tell nothing.
     widths = Counter(_width(cells) for _, cells in reversed(head) if _width(cells) > 1)
     usual = max(widths, key=lambda width: (widths[width], -width), default=2)
@@ -81,10 +84,12 @@ def read_table(file: File, request: Request) -> Source:
     return Source(file.name, description, languages, rows(), passed_over)
 
 
-def _filled(records: Iterator[Record], passed_over: Counter[str]) -> Iterator[Record]:
-    for record in records:
-        if _width(record[1]):
-            yield record
+def _filled(records: Iterator[Record], passed_over: Counter[str], name: str) -> Iterator[Record]:
+    for line, cells in records:
+        if _width(cells) > columns.MAX_COLUMNS:
+            raise UserError(f"{name}, line {line}: more than {columns.MAX_COLUMNS:,} columns")
+        if _width(cells):
+            yield line, cells
         else:
             passed_over["blank"] += 1
 
@@ -153,20 +158,24 @@ def _tab_records(lines: Iterator[str], head: list[str]) -> Iterator[Record]:
     cells = [cell for line in head if "\t" in line for cell in line.split("\t")]
     worded = [cell for cell in cells if re.search(r"[^\W\d]", cell)]
     all_quoted = sum(bool(_QUOTED.fullmatch(cell)) for cell in worded) > 0.9 * len(worded) > 1
+    tabs = statistics.mode([line.count("\t") for line in head if "\t" in line] or [1])
     ahead, number = collections.deque[str](), 1
     while (line := ahead.popleft() if ahead else next(lines, None)) is not None:
         cells, used = line.split("\t"), 1
         if '"' in line and (line[0] == '"' or '\t"' in line):
             ahead.extend(itertools.islice(lines, _CELL_LINES - len(ahead)))
-            cells, used = _unquoted([line, *ahead], all_quoted) or (cells, 1)
+            cells, used = _unquoted([line, *ahead], tabs, all_quoted) or (cells, 1)
             for _ in range(used - 1):
                 ahead.popleft()
         yield number, cells
         number += used
 
 
-def _unquoted(lines: list[str], all_quoted: bool) -> tuple[list[str], int] | None:
-    """The cells of the row that `lines` begin with and how many lines it takes, if it is quoted."""
+def _unquoted(lines: list[str], tabs: int, all_quoted: bool) -> tuple[list[str], int] | None:
+    """The cells of the row that `lines` begin with and how many lines it takes, if it is quoted.
+
+    A whole row has this many `tabs`.
+    """
     reader = csv.reader((line + "\n" for line in lines), delimiter="\t", strict=True)
     try:
         parsed = next(reader)
@@ -174,7 +183,7 @@ def _unquoted(lines: list[str], all_quoted: bool) -> tuple[list[str], int] | Non
         return None
     cells = lines[0].split("\t")
     if reader.line_num > 1:
-        purposeful = not all("\t" in line for line in lines[: reader.line_num] if line.strip())
+        purposeful = any(x.count("\t") < tabs for x in lines[: reader.line_num] if x.strip())
     else:
         purposeful = any(cell.startswith('"') and '""' in cell for cell in cells)
         purposeful |= len(parsed) < len(cells)

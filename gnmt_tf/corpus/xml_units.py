@@ -19,6 +19,8 @@ MAX_UNIT_BYTES = 128 << 20
 """Generous, since a CAT tool may embed the original document before the first unit."""
 MAX_UNIT_NODES = 1_000_000
 _BLOCK_BYTES = 1 << 16
+_KEPT = MAX_ROW_BYTES + 1
+"""Enough of a text to show that it is too long."""
 _HEAD_UNITS = 1000
 _STANDALONE = ("x", "ph")
 # Their content is the original format's own code.
@@ -69,7 +71,7 @@ def text_of(element: Any, codes: dict[Any, int]) -> str:
     `codes` numbers them, so that the sides of a unit agree.
     """
     if element is None or not len(element):
-        return "" if element is None else (element.text or "")[:MAX_ROW_BYTES]
+        return "" if element is None else (element.text or "")[:_KEPT]
     parts, met = [], Counter[str]()
     walk = etree.iterwalk(element, events=("start", "end"))
     for event, node in walk:
@@ -85,7 +87,7 @@ def text_of(element: Any, codes: dict[Any, int]) -> str:
             walk.skip_subtree()
         else:
             parts.append(node.text or "")
-    return "".join(parts)[:MAX_ROW_BYTES]
+    return "".join(parts)[:_KEPT]
 
 
 def _is_break(code: Any) -> bool:
