@@ -87,7 +87,9 @@ def _is_header(row: Cells, body: Sequence[Cells], wanted: Languages | None) -> b
     sides = [row[place] for place in texts if place < len(row)]
     found, labels = [columns.heading(cell, wanted) for cell in row], _labels(row, wanted)
     short, sentences = all(len(side.split()) < 3 for side in sides), columns.has_sentences(body)
-    if short and len(body) > 2 and any(map(_names_figures, row, body)):
+    # A word, such as `id` or `score`, above a column that has none.
+    named = [cells for cell, cells in zip(row, body, strict=False) if _stands_out(cell, cells)]
+    if short and any(not re.search(r"[^\W\d]", "".join(cells)) for cells in named):
         return True
     seldom_words = any(map(_SELDOM_WORDS.fullmatch, labels.values()))
     if labels and any(one.role and not one.language for one in found):
@@ -99,17 +101,17 @@ def _is_header(row: Cells, body: Sequence[Cells], wanted: Languages | None) -> b
             return True
         refuted = wanted or any(evidence(body[place]).language for place in texts)
         return None if alike and not refuted else False
-    if not (sentences and short):
+    if not (short and (sentences or named)):
         return False
     # Such as `sentence1` and `sentence2`, but not `Chapter 1` and `Chapitre 1`.
     names = [_FIELD_NAME.fullmatch(side) for side in sides]
     if len(set(sides)) > 1 and all(names) and len({name[1] for name in names if name}) == 1:
         return True
     # One heading beside a word or two, such as `Source` and `Cible`.
-    known = any(one.role or len(one.language or "") > 3 for one in found)
+    known = named or any(one.role or len(one.language or "") > 3 for one in found)
     return None if known or seldom_words or any("_" in side for side in sides) else False
 
 
-def _names_figures(cell: str, cells: Cells) -> bool:
-    """Whether it is a word, such as `id` or `score`, above nothing but numbers or addresses."""
+def _stands_out(cell: str, cells: Cells) -> bool:
+    """Whether it is a word above nothing but numbers, addresses or identifiers."""
     return columns.is_text(cell) and any(cells) and not any(map(columns.is_text, cells))

@@ -27,7 +27,7 @@ from gnmt_tf.formats.locations import Location, Locations, listed
 log = logging.getLogger(__name__)
 
 _WITH_COLUMNS: dict[str, Callable[[File, Request], Source]] = {
-    **dict.fromkeys([".tsv", ".csv", ".tab"], tables.read_table),
+    **dict.fromkeys(tables.SUFFIXES, tables.read_table),
     **dict.fromkeys([".jsonl", ".ndjson", ".json"], records.read_json),
     ".parquet": records.read_parquet,
 }

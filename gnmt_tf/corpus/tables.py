@@ -11,10 +11,12 @@ from collections.abc import Iterable, Iterator
 from gnmt_tf.corpus import columns
 from gnmt_tf.corpus.files import HEAD_LINES, File
 from gnmt_tf.corpus.header import find_header
+from gnmt_tf.corpus.languages import recognise
 from gnmt_tf.corpus.source import Request, Row, Source
 from gnmt_tf.errors import UserError
 from gnmt_tf.formats.limits import MAX_ROW_BYTES
 
+SUFFIXES = (".tsv", ".csv", ".tab")
 _SEPARATORS = {"\t": "tab", "|||": "|||", ";": "semicolon", "|": "bar", ",": "comma"}
 _CELL_LINES = 20
 _QUOTED = re.compile(r'"([^"]|"")*"')
@@ -24,10 +26,11 @@ Record = tuple[int, list[str]]
 
 def has_columns(file: File) -> bool:
     """Whether a file whose name tells nothing is a table, and not running text."""
-    # In running text, a space follows a comma or a semicolon.
-    patterns = (r"\t|\|\|\|", r"\S\|\S", r";[^\s\d]", r",[^\s\d]")
-    needed = (0.5, 0.9, 0.9, 0.9)
-    return any(_share(file, x) >= least for x, least in zip(patterns, needed, strict=True))
+    if _share(file, r"\t|\|\|\|") >= 0.5:
+        return True
+    # In running text, a space follows a comma or a semicolon. Moses joins factors with bars.
+    tight = (_share(file, pattern) for pattern in (r"\S\|\S", r";[^\s\d]", r",[^\s\d]"))
+    return not recognise(file.path.suffix[1:]) and max(tight) >= 0.9
 
 
 def _share(file: File, pattern: str) -> float:
@@ -55,6 +58,8 @@ def read_table(file: File, request: Request) -> Source:
         passed_over["above the header"] = place
         if not head:
             raise UserError(f"{where}: there are no rows below the header")
+    elif not request.columns and _is_prose(file, separator):
+        raise _no_columns(file)
     # A spreadsheet pads every row to the widest, so empty cells at the end tell nothing.
     widths = Counter(_width(cells) for _, cells in reversed(head) if _width(cells) > 1)
     usual = max(widths, key=lambda width: (widths[width], -width), default=2)
@@ -117,11 +122,21 @@ def _separator(file: File) -> str:
         for _, rows in Counter(width for width in widths if width > 1).most_common(1):
             fits[separator] = rows / (len(widths) - titles)
     if max(fits.values(), default=0) < 0.7:
-        raise UserError(
-            f"{file.name}, line 1: expected two columns that tabs, commas, semicolons or ||| "
-            "separate; for line-aligned text, give both files"
-        )
+        raise _no_columns(file)
     return max(fits, key=lambda separator: fits[separator])
+
+
+def _is_prose(file: File, separator: str) -> bool:
+    """Whether what cuts its lines evenly is just their punctuation."""
+    punctuation = separator in (",", ";") and file.path.suffix not in SUFFIXES
+    return punctuation and _share(file, rf"{separator}\S") < 0.5
+
+
+def _no_columns(file: File) -> UserError:
+    return UserError(
+        f"{file.name}, line 1: expected two columns that tabs, commas, semicolons or ||| "
+        "separate; for line-aligned text, give both files"
+    )
 
 
 def _records(
