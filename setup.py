@@ -61,6 +61,7 @@ RUNTIME = [
     "sacrebleu>=2.6,<3",
     "tabulate>=0.10",
     "tqdm>=4.70",
+    "translate-toolkit>=3.20,<4",
     "typer>=0.37",
 ]
 

@@ -9,7 +9,7 @@ _NAMED_IN = ("en", "fr", "de", "es", "it", "pt", "ru", "zh", "ja")
 
 
 def table() -> dict[str, list[str]]:
-    """Each language's names and longer codes, in lower case, by its shortest code.
+    """By its shortest code, each language's English name, then its other names and codes.
 
     Of those without a two-letter code, it has only the ones that have a locale.
     """
@@ -29,7 +29,11 @@ def table() -> dict[str, list[str]]:
     known = sorted(set(codes.values()))
     aliases = babel.core.get_global("language_aliases").items()
     codes |= {alias: code for alias, code in aliases if code in known}
-    return {code: sorted(name for name in codes if codes[name] == code) for code in known}
+    names = {code: english.get(code, code) for code in known}
+    return {
+        code: [own, *sorted(x for x in codes if codes[x] == code and x != own.casefold())]
+        for code, own in names.items()
+    }
 
 
 if __name__ == "__main__":

@@ -17,10 +17,16 @@ _SCRIPTS = (
 
 
 @functools.cache
+def _names() -> dict[str, list[str]]:
+    """By each language's shortest code: its English name, then its other names and codes."""
+    return json.loads((resources.files(__package__) / "languages.json").read_bytes())
+
+
+@functools.cache
 def _codes() -> dict[str, str]:
     """The shortest codes, by themselves, their three-letter forms and their names in CLDR."""
-    table = json.loads((resources.files(__package__) / "languages.json").read_bytes())
-    return {name: code for code, names in table.items() for name in names} | {x: x for x in table}
+    codes = {name.casefold(): code for code, names in _names().items() for name in names}
+    return codes | {code: code for code in _names()}
 
 
 @functools.lru_cache(maxsize=4096)
@@ -28,6 +34,11 @@ def recognise(label: str) -> str | None:
     """The code for `fr`, `fra`, `fr-CA` or `French`; None for what is no language."""
     match = re.fullmatch(rf"([^\W_]+)([-_]([a-z]{{2}}|[0-9]{{3}}|{_SCRIPTS}))*", label.casefold())
     return _codes().get(match[1]) if match else None
+
+
+def english_name(label: str) -> str:
+    """`French` for `fr` or `fra`. What is no known language stays as it is."""
+    return _names().get(recognise(label) or "", [label])[0]
 
 
 def target_code(languages: Languages | None) -> str | None:

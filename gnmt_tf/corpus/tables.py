@@ -173,7 +173,7 @@ def _tab_records(lines: Iterator[str], head: list[str]) -> Iterator[Record]:
     cells = [cell for line in head if "\t" in line for cell in line.split("\t")]
     worded = [cell for cell in cells if re.search(r"[^\W\d]", cell)]
     all_quoted = sum(bool(_QUOTED.fullmatch(cell)) for cell in worded) > 0.9 * len(worded) > 1
-    tabs = statistics.mode([line.count("\t") for line in head if "\t" in line] or [1])
+    tabs = max(statistics.multimode(x.count("\t") for x in head if "\t" in x), default=1)
     ahead, number = collections.deque[str](), 1
     while (line := ahead.popleft() if ahead else next(lines, None)) is not None:
         cells, used = line.split("\t"), 1

@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 from gnmt_tf import UserError
 from gnmt_tf.corpus.cleaning import Report, usable_pairs
 from gnmt_tf.corpus.glossary import read_glossary
+from gnmt_tf.corpus.languages import english_name
 from gnmt_tf.corpus.lines import line_batches
 from gnmt_tf.corpus.reader import Corpus
 from gnmt_tf.formats.limits import MAX_ROW_BYTES
@@ -219,6 +220,11 @@ def test_what_is_left_out_is_downloaded_once(save, tmp_path):
 def test_the_table_of_languages_is_what_cldr_gives():
     table = runpy.run_path(str(toy.ROOT / "packaging/write_languages.py"))["table"]()
     assert json.loads((toy.ROOT / "gnmt_tf/corpus/languages.json").read_bytes()) == table
+
+
+def test_a_language_has_its_english_name():
+    names = {"fra": "French", "Deutsch": "German", "ceb": "Cebuano", "xyz": "xyz"}
+    assert {label: english_name(label) for label in names} == names
 
 
 def test_several_corpora_share_one_direction(save):
