@@ -91,6 +91,7 @@ EXTRAS = {
         "grpcio-tools",
         "hypothesis",
         "libretranslate-aio",
+        "markdown-it-py",
         "nbformat",
         "nltk",
         "playwright",

@@ -50,18 +50,17 @@ def translate_document(
     format = named(format)
     limit = MAX_ARCHIVE_BYTES if format is Format.DOCX else MAX_TEXT_BYTES
     require_within(len(data), limit, "bytes")
-    document = (
-        _imported("docx:Package")(data, languages)
-        if format is Format.DOCX
-        else _TextFile(data, format, languages)
-    )
-    batch = Batch()
-    batch.add(document.segments)
-    batch.translate(translate, progress)
     try:
+        if format is Format.DOCX:
+            document = _imported("docx:Package")(data, languages)
+        else:
+            document = _TextFile(data, format, languages)
+        batch = Batch()
+        batch.add(document.segments)
+        batch.translate(translate, progress)
         return document.written()
     except RecursionError:
-        raise UserError("the document's paragraphs lie too deep inside each other") from None
+        raise UserError("the document's parts lie too deep inside each other") from None
 
 
 class _TextFile:

@@ -42,6 +42,7 @@ _HINTS = {"proofErr", "lastRenderedPageBreak", "softHyphen"}
 """Word works these out again for new text."""
 _UNSEEN = {"lang", "noProof"}
 """Runs that differ only in these properties look alike."""
+_BETWEEN_WORDS = " \xa0,.;:!?'’\"“”()-\u2011"
 _CODE_STYLE = re.compile(r"(?i)code(?!s)|verbatim|preformatted|sourcetext|htmlkeyboard")
 _LINK_FIELD = re.compile(r"\s*HYPERLINK")
 
@@ -211,8 +212,17 @@ class _Paragraph:
                 yield Tag(kind, [run.opening, own, child.span, run.closing])
 
     def _pieces(self, atoms: list[_Text | Tag]) -> Iterator[Piece]:
-        for look, run in itertools.groupby(atoms, lambda one: getattr(one, "look", None)):
-            pieces = [one.text if isinstance(one, _Text) else one for one in run]
+        """A stray space or comma with a look of its own takes that of the text round it."""
+        looks = [one.look if isinstance(one, _Text) else None for one in atoms]
+        for place, atom in enumerate(atoms):
+            if isinstance(atom, _Text) and not atom.text.strip(_BETWEEN_WORDS):
+                around = set(looks[max(place - 1, 0) : place] + looks[place + 1 : place + 2])
+                if len(around) == 1 and None not in around:
+                    looks[place] = around.pop()
+                elif atom.look not in around:
+                    looks[place] = self._plain
+        for look, run in itertools.groupby(zip(looks, atoms, strict=True), lambda one: one[0]):
+            pieces = [one.text if isinstance(one, _Text) else one for _, one in run]
             if look in (None, self._plain):
                 yield from pieces
             else:

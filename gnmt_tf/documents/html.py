@@ -91,7 +91,7 @@ class Flow:
 
     def __init__(self, document: Splicer, languages: Languages | None) -> None:
         self.document, self._languages = document, languages
-        self.write: Writer = self.as_html
+        self.write: Writer = lambda pieces: document.spelled(pieces, _escape)
         """For the segment that is being gathered."""
         self._open = [_Element("", True, False)]
         self._run: list[tuple[Span, Piece]] = []
@@ -102,10 +102,6 @@ class Flow:
     def translating(self) -> bool:
         """Whether text at this point is to be translated."""
         return self._open[-1].translated
-
-    def as_html(self, pieces: list[Piece]) -> str:
-        """Spell a translation as HTML."""
-        return self.document.spelled(pieces, lambda text: html.escape(text, quote=False))
 
     def add(self, span: Span, piece: Piece) -> None:
         """Continue the segment."""
@@ -204,11 +200,12 @@ class Flow:
 
     def _wanted(self, name: str, given: Mapping[str, str], inherited: bool) -> bool:
         """Text that is marked as another language than the source is left alone too."""
-        choice, language = given.get("translate"), given.get("lang")
+        choice, language = given.get("translate"), given.get("lang", "")
         if "notranslate" in given.get("class", "").split() or (choice or "").lower() == "no":
             return False
-        if language and self._languages and recognise(self._languages[0]) and name != "html":
-            inherited = inherited and same(language, self._languages[0])
+        source = self._languages[0] if self._languages else ""
+        if recognise(language) and recognise(source) and name not in ("html", "body"):
+            inherited = inherited and same(language, source)
         return inherited or choice is not None
 
     def _translate_attributes(self, span: Span, name: str, given: Mapping[str, str]) -> None:
@@ -244,6 +241,10 @@ def translate_attribute(document: Splicer, attribute: Attribute, value: str) -> 
         return attribute.spelled(plain(pieces))
 
     document.translate(attribute.span, [value], write, wrapped=True)
+
+
+def _escape(text: str) -> str:
+    return html.escape(text, quote=False)
 
 
 def _apart(pieces: list[Piece]) -> Iterator[Span]:

@@ -22,7 +22,6 @@ _OPTIONS = (
     | pyromark.Options.ENABLE_TASKLISTS
     | pyromark.Options.ENABLE_MATH
     | pyromark.Options.ENABLE_GFM
-    | pyromark.Options.ENABLE_DEFINITION_LIST
 )
 _EMPHASES = {"Emphasis": "em", "Strong": "strong", "Strikethrough": "del"}
 _ATOMS = {
@@ -38,8 +37,11 @@ _PROTECTED = re.compile(
     rf"{TEMPLATE}|\{{[:#.][^{{}}]*\}}|\b(?:https?://|www\.)[^\s<]*[^\s<.,:;!?'\")\]]"
     r"|(?<!\\)(?:\[\[[^\[\]]+\]\]|\[[^\[\]]+\]\[[^\[\]]*\]|\[(?:TOC|[@^!][^\[\]]+|\d+)\])"
 )
-_DIRECTIVE = re.compile(r"(?:!!!|\?\?\?|:::|=== )[^\r\n]*|\{[%{][^\r\n]*\}[ \t]*(?=[\r\n]|\Z)")
+_DIRECTIVE = re.compile(
+    r"!!!|\?\?\?|:::|=== |(?:\{%[^{}]*\}|\{\{[<%][^{}]*\}\})[ \t]*(?=[\r\n]|\Z)"
+)
 """A line that opens or closes a block in MkDocs, Docusaurus, Jekyll or Hugo."""
+_DEFINITION = re.compile(r":[ \t]+")
 _SPECIAL = re.compile(
     r"[`\[\]|]|\\(?![^\W_])|<(?![\s\d=])|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])|(?<=\S)\$"
     r"|(?<! )[*~]|[*~](?! )|(?<= )#(?=#*\s*$)"
@@ -47,7 +49,8 @@ _SPECIAL = re.compile(
 _STARTS_BLOCK = re.compile(r"^([ \t]*(?:\d+(?=[.)](?:\s|$))|(?=>|(?:#+|[-=]+|[+:])(?:\s|$))))")
 _TITLE = re.compile(r"""\s("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')\s*\)\Z""")
 _FRONT_MATTER = re.compile(
-    r"(?:---[ \t]*\r?\n(?=[\w#\"'])(?s:.*?)\n(?:---|\.\.\.)|\+\+\+[ \t]*\r?\n(?s:.*?)\n\+\+\+)"
+    r"(?:---[ \t]*\r?\n(?=#|\s*[\w\"'].*:\s)(?s:.*?)\n(?:---|\.\.\.)"
+    r"|\+\+\+[ \t]*\r?\n(?s:.*?)\n\+\+\+)"
     r"[ \t]*(?=[\r\n]|\Z)"
 )
 _READABLE_VALUE = re.compile(
@@ -135,7 +138,10 @@ class _Reader:
             if event.kind == "Text":
                 self._add_text(event, events, previous in ("Paragraph", "SoftBreak"))
             elif event.kind == "SoftBreak":
-                if not self._open and _DIRECTIVE.match(self._text, events.peek().start):
+                following = (
+                    x.match(self._text, events.peek().start) for x in (_DIRECTIVE, _DEFINITION)
+                )
+                if not self._open and any(following):
                     flow.end_segment()
                 else:
                     flow.add(span, " ")
@@ -173,8 +179,10 @@ class _Reader:
                     _inside(events)
             if events.peek().kind == "SoftBreak":
                 next(events)
-        else:
-            self._flow.add_text(start, self._text[start:end], _PROTECTED, _unescape)
+            return
+        if starts_line and not self._open and (mark := _DEFINITION.match(self._text, start, end)):
+            start = mark.end()
+        self._flow.add_text(start, self._text[start:end], _PROTECTED, _unescape)
 
     def _start_pair(self, event: _Event, events: "peekable[_Event]") -> None:
         if event.element == "Link" and event.details["link_type"] in ("Autolink", "Email"):
@@ -228,11 +236,16 @@ class _Reader:
 
     def _add_html_block(self, block: _Event, lines: list[_Event]) -> None:
         """The marks of the quotes and lists that hold it are read as blanks."""
-        markup, done = list[str](), block.start
+        markup, done, marks = list[str](), block.start, ""
         for line in lines:
+            marks = self._text[done : line.start] or marks
             markup += " " * (line.start - done), self._text[line.start : line.end]
             done = line.end
-        self._flow.write = self._flow.as_html
+
+        def escape(text: str) -> str:
+            return html.escape(text, quote=False).replace("\n" + " " * len(marks), "\n" + marks)
+
+        self._flow.write = lambda pieces: self._document.spelled(pieces, escape)
         self._flow.add_html(block.start, "".join(markup))
         self._flow.end_segment()
         self._flow.write = self._write

@@ -10,13 +10,13 @@ from gnmt_tf.documents.splicing import Splicer
 
 # A program crashes on a damaged field, so this takes in more dialects than the graph's rules do:
 # printf with its extensions, strftime, Qt, Chrome, i18next and Vue. Tabs and runs of spaces
-# set columns apart.
+# set columns apart, and a bar Vue's plural forms.
 _SYNTAX = re.compile(
     r"""(?P<NAME>%(?:\d+\$|\([^()\s]+\))[-+\#0'*.$\d]*(?:hh?|ll?|[Lzjt])?[A-Za-z@]
         |%[A-Za-z_]\w{2,}%(?!\w)|%L?\d\d?(?![\d.A-Za-z$])|\$\w+\$|\$t\([^()]*\)|@(?:\.\w+)?:[\w.]*\w)
     |(?P<FIELD>%[-+\#0'_^:]*[*.\d]*(?:(?:hh?|ll?|[LzjtqEO])?[A-Za-z@]|<PRI\w+>))
     |(?P<MARK>%[%<>])
-    |(?P<BREAK>[ ]*\t[ \t]*|[ ]{2,})""",
+    |(?P<BREAK>[ ]*\t[ \t]*|[ ]{2,}|[ ]\|[ ])""",
     re.VERBOSE,
 )
 _INTEGER = re.compile(r"%(?:\d+\$|\(\w+\))?'?(?:l*|z)[diu]|%\((?:count|n|num|number)\)s")
@@ -50,6 +50,8 @@ class Message:
         pieces = self._segment.translation
         if pieces is None or _syntax(pieces) != _syntax(self._segment.pieces):
             return None
+        if "'{" not in plain(self._segment.pieces):  # in ICU and Java, that would quote the field
+            pieces = [x.replace("'{", "’{") if isinstance(x, str) else x for x in pieces]
         return _with_access_key(pieces, *self._key) if self._key else pieces
 
 

@@ -16,7 +16,7 @@ _STRINGS = r'(?:\s*+"(?:[^"\\\n]++|\\.)*+")++'
 _ENTRY = re.compile(
     rf"""(?mx)(?P<comments>(?:^[ \t]*\#.*\n\s*?)*+)
     (?:^[ \t]*(?P<source>(?:msgctxt{_STRINGS}\s*)?msgid{_STRINGS}(?:\s*msgid_plural{_STRINGS})?)\s*
-    (?P<target>msgstr(?:\[0\])?{_STRINGS}(?:\s*msgstr\[\d+\]{_STRINGS})*)|^.*\n)"""
+    (?P<target>msgstr(?:\[0\])?{_STRINGS}(?:\s*msgstr\[\d+\]{_STRINGS})*)|.*\n?)"""
 )
 _OTHER_LINE_ENDS = re.compile("[\v\f\x1c-\x1e\x85\u2028\u2029]")
 _RARE_ESCAPE = re.compile(r"\\[^\\\"ntrvbf]")

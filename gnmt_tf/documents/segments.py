@@ -154,8 +154,8 @@ class _Group(NamedTuple):
 def _grouped(pieces: Sequence[Piece]) -> Iterator[str | _Group]:
     pairs, closers, place = paired(pieces), dict[int, _Group](), 0
     wordy = (isinstance(one, str) and bool(_TRANSLATABLE.search(one)) for one in pieces)
-    words, spare = [0, *itertools.accumulate(wordy)], itertools.count(len(pieces))
-    while place < len(pieces):
+    words, spare = [0, *itertools.accumulate(wordy)], itertools.count(size := len(pieces))
+    while place < size:
         piece, end = pieces[place], pairs.get(place)
         if isinstance(piece, str):
             for index, part in enumerate(_GRAPH_MARKUP.split(piece)):
@@ -175,7 +175,11 @@ def _grouped(pieces: Sequence[Piece]) -> Iterator[str | _Group]:
             group = _Group(Kind.OPEN, pieces[place : place + depth], place, True)
             closers[end + 1 - depth] = _Group(Kind.CLOSE, pieces[end + 1 - depth : end + 1], place)
         yield group
-        place += len(group.pieces)
+        start, place = place, place + len(group.pieces)
+        # A pair that holds only a space must not join the words on either side.
+        if group.kind is Kind.MARK and plain(group.pieces).isspace() and 0 < start < place < size:
+            gap = plain(pieces[start - 1 : start])[-1:] + plain(pieces[place : place + 1])[:1]
+            yield "" if any(map(str.isspace, gap)) else " "
 
 
 def _kind_of(wordless: Sequence[Piece], before: Piece) -> Kind:
@@ -245,7 +249,7 @@ class _Row:
     def read(self, translation: str) -> list[Piece]:
         """The translation's pieces, whatever the translator did to the stand-ins."""
         if "\n" not in self.text:
-            translation = " ".join(translation.splitlines())
+            translation = " ".join(filter(None, translation.splitlines()))
         texts, found = [""], dict[str, None]()
         for part in _STAND_IN.split(translation) if self._groups else [translation]:
             stand_in = part.lower()

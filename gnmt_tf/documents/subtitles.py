@@ -29,6 +29,7 @@ _SUFFIX = regex.compile(r"(?r)(?:</v>|[♪♫\s])*+")
 _NEW_VOICE = re.compile(r"[-–—♪♫\[(]|>>|[A-Z]{2}[A-Z .]*:")
 _PAUSES = tuple(".,!?:;…。，、！？")
 _STOP = regex.compile(r"[\p{Sentence_Terminal}…\])♪♫][\"'”’»\s]*$")
+_UNSPACED = regex.compile(f"[{UNSPACED}]")
 _WORD = regex.compile(
     rf"(?V1)(?:[«¿¡]\s)?(?:[{UNSPACED}]\p{{M}}*\p{{P}}*|[^ {UNSPACED}]+)(?: [!?:;»]+(?!\w))* *| +"
 )
@@ -81,7 +82,7 @@ def _cue(text: str, timing: _Line, lines: list[_Line]) -> _Cue:
 
 def _srt_cues(text: str) -> Iterator[_Cue]:
     lines = [line for line in _lines(text) if line.text.strip()]
-    timing = re.compile(r".*-->|\s*\d+:\d+:\d+[,.]\d")
+    timing = re.compile(r".*-->|\s*\d+:\d+:\d+[,.]\d+\s*[-–—>]")
     said = [
         line
         for line, following in itertools.pairwise([*lines, _Line(0, "")])
@@ -204,14 +205,15 @@ def _shared(pieces: Sequence[Piece], weights: Sequence[int]) -> list[list[Piece]
                 gap = False
             words[-1].append(part)
             if isinstance(part, str):
-                ended = part.endswith(" ") or regex.match(f"[{UNSPACED}]", part)
+                ended = part.endswith(" ") or _UNSPACED.match(part)
                 gap = bool(ended and plain(words[-1]).strip())
     if len(words) > 1 and not plain(words[-1]).strip():
         words[-2:] = [words[-2] + words[-1]]
     texts = [plain(word) for word in words]
     ends, cuts = list(itertools.accumulate(map(len, texts))), [0]
-    for index, weight in enumerate(itertools.accumulate(weights[:-1]), 1):
-        ideal, least = ends[-1] * weight / sum(weights), min(cuts[-1] + 1, len(words))
+    *so_far, total = itertools.accumulate(weights)
+    for index, weight in enumerate(so_far, 1):
+        ideal, least = ends[-1] * weight / total, min(cuts[-1] + 1, len(words))
         most = max(least, len(words) - len(weights) + index)
         near = min(max(bisect.bisect(ends, ideal), least), most)
         costs = {
