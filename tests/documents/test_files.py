@@ -16,11 +16,14 @@ from gnmt_tf.documents.files import translate_path
 
 SAMPLES = {
     "text": "A dog\n\n  a café\n",
-    "html": "<!DOCTYPE html>\n<P class=a>A&#32;café\n  is <b>here</b>&nbsp;&copy<br/>\n<img alt=x>\n",
+    "html": "<!DOCTYPE html>\n<P class=a>A&#32;café\n  is <b>here</b>&nbsp;&copy<br/>\n"
+    "<img alt=x>\n",
     "markdown": "---\ntitle: A\n---\n# A café\n\n* a \\* _dog_\n  [b] &amp;  \n  c\n\n[b]: /b\n",
     "po": 'msgid ""\nmsgstr ""\n"Language: fr\\n"\n\n#: a\nmsgid "café"\nmsgstr ""\n',
-    "xliff": "<xliff>\n<file>\n<trans-unit>\n <source>a\n<g>café</g></source>\n</trans-unit></file></xliff>",
-    "srt": "1\n00:00:01,000 --> 00:00:02,000\n<i>A café\nis</i>\n\n2\n00:00:02,000 --> 00:00:03,000\nhere\n",
+    "xliff": "<xliff>\n<file>\n<trans-unit>\n <source>a\n<g>café</g></source>\n"
+    "</trans-unit></file></xliff>",
+    "srt": "1\n00:00:01,000 --> 00:00:02,000\n<i>A café\nis</i>\n\n"
+    "2\n00:00:02,000 --> 00:00:03,000\nhere\n",
     "vtt": "WEBVTT\n\n00:01.000 --> 00:02.000\n<v A>A caf&#233;\nis here\n",
     "json": '{\n  "a": ["A caf\\u00e9\\/", {"b": "c"}]\n}\n',
 }

@@ -44,6 +44,8 @@ FILES = {
     "test.fr second.fr ours.fr theirs.fr": FRENCH,
     "more.en": "I am tired.\nWe have a house.\n",
     "list.nbest": "0 ||| Le chat voit une voiture rouge. ||| ||| -1\n",
+    "page.html site/en/index.html": "<p>I have a <b>dog</b>.</p>",
+    "messages.pot": 'msgid "I have a dog."\nmsgstr ""\n',
     "terms.tmx": f'<tmx><header srclang="en"/><body>{UNITS}</body></tmx>',
 }
 
@@ -70,6 +72,7 @@ def folder(tmp_path_factory, shipped):
         patch.syspath_prepend(path)
         for names, text in FILES.items():
             for name in names.split():
+                Path(name).parent.mkdir(parents=True, exist_ok=True)
                 Path(name).write_text(text, "utf-8")
         Path("train.en.gz").write_bytes(gzip.compress(ENGLISH.encode()))
         Path("train.fr.gz").write_bytes(gzip.compress(FRENCH.encode()))
