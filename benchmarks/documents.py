@@ -2,7 +2,7 @@
 
     python benchmarks/documents.py SENTENCES
 
-SENTENCES is a file with at least 10,000 distinct lines. Each document holds the same sentences,
+SENTENCES is a file with at least 3,000 distinct lines. Each document holds the same sentences,
 with a word in bold in every fourth. Times are the least CPU time of three runs.
 """
 
@@ -22,7 +22,7 @@ import tabulate
 from gnmt_tf import Translator
 from gnmt_tf.documents import translate_document
 
-SIZES = 1000, 10_000
+SIZES = 300, 3000
 WORD = "application/vnd.openxmlformats-officedocument.wordprocessingml.document.main+xml"
 
 

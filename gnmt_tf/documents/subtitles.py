@@ -29,6 +29,7 @@ _SUFFIX = regex.compile(r"(?r)(?:</v>|[♪♫\s])*+")
 _NEW_VOICE = re.compile(r"[-–—♪♫\[(]|>>|[A-Z]{2}[A-Z .]*:")
 _PAUSES = tuple(".,!?:;…。，、！？")
 _STOP = regex.compile(r"[\p{Sentence_Terminal}…\])♪♫][\"'”’»\s]*$")
+_LETTERS = re.compile(r"[^\W\d_]+")
 _UNSPACED = regex.compile(f"[{UNSPACED}]")
 _WORD = regex.compile(
     rf"(?V1)(?:[«¿¡]\s)?(?:[{UNSPACED}]\p{{M}}*\p{{P}}*|[^ {UNSPACED}]+)(?: [!?:;»]+(?!\w))* *| +"
@@ -105,11 +106,13 @@ def _read(
     text: str, cues: Iterator[_Cue], unescape: Callable[[str], str], escape: Callable[[str], str]
 ) -> Splicer:
     document, sentence, last_end = Splicer(text), list[_Turn](), 0.0
+    common = {word for word in _LETTERS.findall(text) if word.islower()}
     for cue in cues:
         for index, lines in enumerate(split_before(cue.lines, _starts_turn)):
             turn = _turn(lines, unescape)
             apart = index or abs(cue.start - last_end) > _LONGEST_PAUSE
-            if sentence and (apart or len(sentence) == _MOST_CUES or _ends(sentence[-1], turn)):
+            apart = apart or len(sentence) == _MOST_CUES
+            if sentence and (apart or _ends(sentence[-1], turn, common)):
                 _translate(document, sentence, escape)
                 sentence = []
             sentence.append(turn)
@@ -144,11 +147,14 @@ def _tag(raw: str) -> Tag:
     return Tag(Kind.CLOSE if found[1] else Kind.OPEN, raw, found[2].lower())
 
 
-def _ends(turn: _Turn, following: _Turn) -> bool:
-    """Whether a sentence ends between two turns."""
-    carried_on = plain(following.pieces).lstrip(".… ")[:1].islower()
-    stopped = _STOP.search(plain(turn.pieces)[-20:]) and not carried_on
-    return turn.closes or following.opens or bool(stopped)
+def _ends(turn: _Turn, following: _Turn, common: set[str]) -> bool:
+    """Whether a sentence ends between two turns. Without a stop, a capital may show that it does:
+    one on a word that is `common` in lower case, unless that starts a name, as in `New York`.
+    """
+    first, second, *_ = *_LETTERS.findall(plain(following.pieces)[:80]), "", ""
+    stopped = _STOP.search(plain(turn.pieces)[-20:]) is not None
+    begun = first.istitle() and first.lower() in common and not second.istitle()
+    return turn.closes or following.opens or begun or (stopped and not first.islower())
 
 
 def _translate(document: Splicer, turns: list[_Turn], escape: Callable[[str], str]) -> None:

@@ -16,6 +16,7 @@ def srt(*cues, seconds=2):
         (["I bought a\nred", "car.", "It is fast."], ["I bought a red car.", "It is fast."]),
         (["Ask Mr...", "well, ask him."], ["Ask Mr... well, ask him."]),
         (["- Who is it\n- Me and", "my dog."], ["Who is it", "Me and my dog."]),
+        (["We saw the new", "New York", "The end"], ["We saw the new New York", "The end"]),
         (["[music]", "Hello"], ["[music]", "Hello"]),
         (["♪ la la ♪", "♪ oh oh ♪"], ["la la", "oh oh"]),
         (["{\\an8}<i>I am</i>\n<i>not</i>", "<i>here.</i>"], ["I am not here."]),
