@@ -269,6 +269,8 @@ class _Reader:
                 parts[-1] = parts[-1][:-1] + "\\!"
             elif isinstance(piece, str) and part.startswith("(") and parts[-1].endswith("]"):
                 part = "\\" + part
+            elif part.startswith("`") and parts and parts[-1].endswith("`"):
+                part = " " + part
             starts_line = isinstance(piece, Tag) and piece.kind is Kind.BREAK
             parts.append(part)
         return "".join(parts)

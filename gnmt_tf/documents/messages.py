@@ -14,7 +14,7 @@ from gnmt_tf.documents.splicing import Splicer
 _SYNTAX = re.compile(
     r"""(?P<NAME>%(?:\d+\$|\([^()\s]+\))[-+\#0'*.$\d]*(?:hh?|ll?|[Lzjt])?[A-Za-z@]
         |%[A-Za-z_]\w{2,}%(?!\w)|%L?\d\d?(?![\d.A-Za-z$])|\$\w+\$|\$t\([^()]*\)|@(?:\.\w+)?:[\w.]*\w)
-    |(?P<FIELD>%[-+\#0'_^:]*[*.\d]*(?:(?:hh?|ll?|[LzjtqEO])?[A-Za-z@]|<PRI\w+>))
+    |(?P<FIELD>%[-+\#0'_^:]*+[*.\d]*+(?:(?:hh?|ll?|[LzjtqEO])?[A-Za-z@]|<PRI\w+>))
     |(?P<MARK>%[%<>])
     |(?P<BREAK>[ ]*\t[ \t]*|[ ]{2,}|[ ]\|[ ])""",
     re.VERBOSE,

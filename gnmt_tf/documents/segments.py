@@ -9,7 +9,7 @@ import dataclasses
 import enum
 import itertools
 import re
-from collections import Counter, defaultdict, deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -76,7 +76,7 @@ class Segment:
 
 def paired(pieces: Sequence[Piece]) -> dict[int, int]:
     """The place of each opening tag, and that of its closing tag. Of overlapping pairs, one."""
-    pairs, stack, depths = {}, list[tuple[int, str]](), Counter[str]()
+    pairs, stack, depths = {}, [], defaultdict[str, int](int)
     for place, piece in enumerate(pieces):
         if isinstance(piece, str):
             continue
@@ -94,7 +94,7 @@ def paired(pieces: Sequence[Piece]) -> dict[int, int]:
 
 def plain(pieces: Iterable[Piece]) -> str:
     """The text without its tags."""
-    return "".join(piece for piece in pieces if isinstance(piece, str))
+    return "".join([piece for piece in pieces if isinstance(piece, str)])
 
 
 def has_letters(text: str) -> bool:
@@ -105,10 +105,14 @@ def has_letters(text: str) -> bool:
 def joined(pieces: Iterable[Piece]) -> list[Piece]:
     """With neighbouring texts as one, and no empty ones."""
     result: list[Piece] = []
-    for is_text, run in itertools.groupby(filter(None, pieces), lambda one: isinstance(one, str)):
-        alike = list(run)
-        result += [plain(alike)] if is_text else alike
-    return result
+    texts = []
+    for piece in pieces:
+        if isinstance(piece, str):
+            texts.append(piece)
+        else:
+            result += "".join(texts), piece
+            texts.clear()
+    return list(filter(None, [*result, "".join(texts)]))
 
 
 class Batch:
@@ -250,8 +254,10 @@ class _Row:
         """The translation's pieces, whatever the translator did to the stand-ins."""
         if "\n" not in self.text:
             translation = " ".join(filter(None, translation.splitlines()))
+        if not self._groups:
+            return joined([*self._before, translation, *self._after])
         texts, found = [""], dict[str, None]()
-        for part in _STAND_IN.split(translation) if self._groups else [translation]:
+        for part in _STAND_IN.split(translation):
             stand_in = part.lower()
             if stand_in in self._groups and stand_in not in found:
                 found[stand_in] = None

@@ -69,14 +69,16 @@ def read_vtt(text: str, languages: Languages | None) -> Splicer:
 
 
 def _lines(text: str) -> list[_Line]:
-    return [_Line(one.start(), one[1]) for one in re.finditer(r"([^\r\n]*)(?:\r*\n|\r|\Z)", text)]
+    return [
+        _Line(one.start(), one[1]) for one in re.finditer(r"([^\r\n]*)(?:\r{0,2}\n|\r|\Z)", text)
+    ]
 
 
 def _cue(text: str, timing: _Line, lines: list[_Line]) -> _Cue:
     if not (found := _TIMING.match(timing.text)):
         number = text.count("\n", 0, timing.start) + 1
         raise UserError(f"line {number}: not a cue's timing: {timing.text[:40]!r}")
-    times = (found.groups("0")[:4], found.groups("0")[4:])
+    times = itertools.batched(found.groups("0"), 4, strict=True)
     start, end = (int(h) * 3600 + int(m) * 60 + float(f"{s}.{ms}") for h, m, s, ms in times)
     return _Cue(start, end, lines)
 
@@ -138,7 +140,7 @@ def _turn(lines: Sequence[_Line], unescape: Callable[[str], str]) -> _Turn:
     # A time inside a cue must stay in that cue.
     alone = not has_letters(plain(pieces)) or bool(re.search(r"<\d", raw))
     voiced = bool(_NEW_VOICE.match(_MARKUP.sub("", raw).lstrip()))
-    return _Turn(span, pieces, len(lines), alone or voiced, alone or bool(re.search("[♪♫]", raw)))
+    return _Turn(span, pieces, len(lines), alone or voiced, alone or "♪" in raw or "♫" in raw)
 
 
 def _tag(raw: str) -> Tag:
@@ -162,15 +164,15 @@ def _translate(document: Splicer, turns: list[_Turn], escape: Callable[[str], st
     segment = document.segment(_merged(spaced), wrapped=True)
     weights = [len(plain(turn.pieces)) or 1 for turn in turns]
 
-    @functools.cache
-    def shares() -> list[list[Piece]]:
-        return _balanced(_shared(segment.translation or [], weights))
+    shares: list[list[Piece]] = []
 
     def write(index: int) -> str | None:
         if not segment.translation:
             return None
+        if not shares:
+            shares.extend(_balanced(_shared(segment.translation, weights)))
         # A cue cannot be empty, so where words are too few, the last one stays on the screen.
-        share = next(one for one in reversed(shares()[: index + 1]) if one)
+        share = next(one for one in reversed(shares[: index + 1]) if one)
         lines = filter(None, _shared(share, [1] * turns[index].lines))
         return document.newline.join(document.spelled(line, escape) for line in lines)
 
@@ -201,20 +203,9 @@ def _merged(pieces: list[Piece]) -> list[Piece]:
 
 def _shared(pieces: Sequence[Piece], weights: Sequence[int]) -> list[list[Piece]]:
     """Cut between words, in about these proportions, and rather after punctuation."""
-    words: list[list[Piece]] = [[]]
-    gap = False
-    for piece in pieces:
-        for part in _WORD.findall(piece) if isinstance(piece, str) else [piece]:
-            trailing = part.isspace() if isinstance(part, str) else part.kind is Kind.CLOSE
-            if gap and not trailing:
-                words.append([])
-                gap = False
-            words[-1].append(part)
-            if isinstance(part, str):
-                ended = part.endswith(" ") or _UNSPACED.match(part)
-                gap = bool(ended and plain(words[-1]).strip())
-    if len(words) > 1 and not plain(words[-1]).strip():
-        words[-2:] = [words[-2] + words[-1]]
+    if len(weights) == 1:
+        return [list(pieces)]
+    words = _words(pieces)
     texts = [plain(word) for word in words]
     ends, cuts = list(itertools.accumulate(map(len, texts))), [0]
     *so_far, total = itertools.accumulate(weights)
@@ -231,6 +222,25 @@ def _shared(pieces: Sequence[Piece], weights: Sequence[int]) -> list[list[Piece]
     return [_trimmed(joined(itertools.chain(*words[start:end]))) for start, end in bounds]
 
 
+def _words(pieces: Sequence[Piece]) -> list[list[Piece]]:
+    """Each word with its tags and the space after it. In a script without spaces, each letter."""
+    words: list[list[Piece]] = [[]]
+    begun = ended = False
+    for piece in pieces:
+        for part in _WORD.findall(piece) if isinstance(piece, str) else [piece]:
+            trailing = part.isspace() if isinstance(part, str) else part.kind is Kind.CLOSE
+            if ended and not trailing:
+                words.append([])
+                begun = ended = False
+            words[-1].append(part)
+            if isinstance(part, str):
+                begun = begun or not trailing
+                ended = begun and (part[-1] == " " or bool(_UNSPACED.match(part)))
+    if len(words) > 1 and not begun:
+        words[-2:] = [words[-2] + words[-1]]
+    return words
+
+
 def _trimmed(pieces: list[Piece]) -> list[Piece]:
     last = max((place for place, one in enumerate(pieces) if isinstance(one, str)), default=0)
     return joined(
@@ -240,6 +250,8 @@ def _trimmed(pieces: list[Piece]) -> list[Piece]:
 
 def _balanced(shares: list[list[Piece]]) -> list[list[Piece]]:
     """A pair of tags that spans several cues is closed in each, and opened again in the next."""
+    if len(shares) == 1:
+        return shares
     pieces = list(itertools.chain(*shares))
     pairs, result, start = sorted(paired(pieces).items()), [], 0
     for share in shares:

@@ -78,6 +78,10 @@ def test_emphasis_works_wherever_it_lands(answer, result):
     assert render(translated("the _water_", "markdown", saying(answer))) == f"<p>{result}</p>\n"
 
 
+def test_code_spans_do_not_run_together():
+    assert translated("`a` or `b`", "markdown", saying("{g1}{g2} ou")) == "`a` `b` ou"
+
+
 SYNTAX = [*"*_`[]()<>#+-=~|!\\&:.", " ", " ", "1", "a", "amp;", "<b>", "---", "***"]
 
 
