@@ -72,7 +72,7 @@ class _Event(NamedTuple):
 
 def read(text: str, languages: Languages | None) -> Splicer:
     """A document or a fragment."""
-    document = Splicer(text)
+    document, text = Splicer(text), re.sub(r"\r(?!\n)", "\n", text)
     front = found.end() if (found := _FRONT_MATTER.match(text)) else 0
     for value in _READABLE_VALUE.finditer(text, 0, front):
         _translate_value(document, value.span(1), value[1])

@@ -82,6 +82,11 @@ def test_code_spans_do_not_run_together():
     assert translated("`a` or `b`", "markdown", saying("{g1}{g2} ou")) == "`a` `b` ou"
 
 
+def test_lines_may_end_in_a_carriage_return():
+    layout = "---\rtitle: {0}\r---\r{0}\r\r```\rcode\r```\r"
+    assert translated(layout.format("dog"), "markdown") == layout.format("DOG")
+
+
 SYNTAX = [*"*_`[]()<>#+-=~|!\\&:.", " ", " ", "1", "a", "amp;", "<b>", "---", "***"]
 
 
