@@ -23,9 +23,8 @@ class _SharingBuilder(flatbuffers.Builder):
         return self._written[key]
 
 
-def compacted(converted: bytes) -> bytes:
-    """The same model. Only the signatures' inputs and outputs keep their names."""
-    model = schema.ModelT.InitFromPackedBuf(converted)
+def compacted(model: schema.ModelT) -> bytes:
+    """The model's file. Only the signatures' inputs and outputs keep their names."""
     filled = [index for index, buffer in enumerate(model.buffers) if buffer.data is not None]
     places = {index: place for place, index in enumerate(filled, start=1)}
     model.buffers = [schema.BufferT(), *(model.buffers[index] for index in filled)]
@@ -40,6 +39,6 @@ def compacted(converted: bytes) -> bytes:
                 tensor.name = None
             if tensor.quantization and tensor.quantization.scale is None:
                 tensor.quantization = None
-    builder = _SharingBuilder(len(converted))
+    builder = _SharingBuilder(sum(len(buffer.data) for buffer in model.buffers[1:]))
     builder.Finish(model.Pack(builder), file_identifier=b"TFL3")
     return bytes(builder.Output())

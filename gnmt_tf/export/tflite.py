@@ -9,10 +9,12 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
+from ai_edge_litert import schema_py_generated as schema
 from tensorflow.lite.python.lite import TFLiteSavedModelConverterV2
 
+from gnmt_tf.export import planning
 from gnmt_tf.export.compaction import compacted
-from gnmt_tf.export.int8_tables import Int8Tables
+from gnmt_tf.export.lite_arithmetic import LiteArithmetic
 from gnmt_tf.formats.limits import LITE_INPUT_BYTES, LITE_OUTPUT_BYTES, Status
 from gnmt_tf.graph.batch import translate_batch
 from gnmt_tf.graph.pairs import PairScorer
@@ -149,7 +151,9 @@ def convert(model: TrainedModel, graph: TranslationGraph, room: Path) -> bytes:
         converter.exclude_conversion_metadata = True
         # Otherwise each write to a TensorArray rebuilds the array.
         converter._experimental_enable_dynamic_update_slice = True
-        return compacted(in_background(converter.convert).result())
+        converted = schema.ModelT.InitFromPackedBuf(in_background(converter.convert).result())
+    planning.simplify(converted)
+    return compacted(converted)
 
 
 def _save(model: TrainedModel, graph: TranslationGraph, path: str) -> list[str]:
@@ -161,6 +165,6 @@ def _save(model: TrainedModel, graph: TranslationGraph, path: str) -> list[str]:
     signatures = {name: getattr(module, name) for name in names}
     signatures["translation_probability"] = probability_of(model.network, model.settings.search)
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
-    with Int8Tables(model.network).applied():
+    with LiteArithmetic(model.network).applied():
         tf.saved_model.save(module, path, signatures, options)
     return list(signatures)

@@ -28,31 +28,38 @@ class Recurrent(Saveable, keras.layers.Layer):
 
         Given lengths `until`, [batch], it also returns each sequence's final state.
         """
-        batch, steps, _ = shape_of(x)
         x = tf.transpose(x, [1, 0, 2])
-        first = self.cell.State(*state) if state else self.cell.zero_state(batch)
+        first = self.cell.State(*state) if state else self.cell.zero_state(shape_of(x)[1])
         if until is None and (fused := arithmetic().sequence(self.cell, x, first)) is not None:
             return tf.transpose(fused, [1, 0, 2])
-        projected = self.cell.project(x)
-        inputs = tf.TensorArray(x.dtype, steps, element_shape=projected.shape[1:])
-        inputs = inputs.unstack(projected)
-        outputs = tf.TensorArray(x.dtype, steps, element_shape=[x.shape[1], self.cell.units])
-        # The TFLite converter cannot make room in an empty array if the batch size is unknown.
-        outputs = outputs.unstack(tf.zeros([steps, batch, self.cell.units], x.dtype))
-
-        def step(t: tf.Tensor, old: Any, outputs: tf.TensorArray) -> tuple[Any, ...]:
-            state = self.cell.advance(inputs.read(t), old)
-            if until is not None:
-                going = tf.expand_dims(t < until, 1)
-                state = tf.nest.map_structure(lambda a, b: tf.where(going, a, b), state, old)
-            return t + 1, state, outputs.write(t, state.m)
-
-        bound = None if tf.is_tensor(steps) else steps  # XLA needs one to take the gradient
-        _, state, outputs = tf.while_loop(
-            lambda t, *_: t < steps, step, (0, first, outputs), maximum_iterations=bound
-        )
-        outputs = tf.transpose(outputs.stack(), [1, 0, 2])
+        outputs, state = scan(self.cell, x, first, until)
+        outputs = tf.transpose(outputs, [1, 0, 2])
         return outputs if until is None else (outputs, state)
+
+
+def scan(
+    cell: Cell, x: tf.Tensor, first: Any, until: tf.Tensor | None = None
+) -> tuple[tf.Tensor, Any]:
+    """The outputs for x [time, batch, width], and the last state, or those at lengths `until`."""
+    (steps, batch, _), projected = shape_of(x), cell.project(x)
+    inputs = tf.TensorArray(x.dtype, steps, element_shape=projected.shape[1:])
+    inputs = inputs.unstack(projected)
+    outputs = tf.TensorArray(x.dtype, steps, element_shape=[x.shape[1], cell.units])
+    # The TFLite converter cannot make room in an empty array if the batch size is unknown.
+    outputs = outputs.unstack(tf.zeros([steps, batch, cell.units], x.dtype))
+
+    def step(t: tf.Tensor, old: Any, outputs: tf.TensorArray) -> tuple[Any, ...]:
+        state = cell.advance(inputs.read(t), old)
+        if until is not None:
+            going = tf.expand_dims(t < until, 1)
+            state = tf.nest.map_structure(lambda a, b: tf.where(going, a, b), state, old)
+        return t + 1, state, outputs.write(t, state.m)
+
+    bound = None if tf.is_tensor(steps) else steps  # XLA needs one to take the gradient
+    _, state, outputs = tf.while_loop(
+        lambda t, *_: t < steps, step, (0, first, outputs), maximum_iterations=bound
+    )
+    return outputs.stack(), state
 
 
 class Bidirectional(Saveable, keras.layers.Layer):

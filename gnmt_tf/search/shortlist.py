@@ -1,7 +1,7 @@
 """The pieces that a translation of a given source is likely to need."""
 
 from collections.abc import Sequence
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import tensorflow as tf
@@ -14,20 +14,20 @@ from gnmt_tf.vocab.vocabulary import EOS, PAD
 
 _LEAST_OWN = 128
 _CANDIDATES = 32
+_OWN_STEP, _SOURCE_STEP = 32, 20
+"""A source gets this many more pieces of its own for so many more of its length."""
 # A weight is stored in a byte. Sums are of whole numbers, so that they are exact.
 _VALUES = np.array([*np.arange(255) ** 2, 1 << 22], np.int32)
 
 
 class Shortlist:
-    """A lexical shortlist: from ids [batch, source] to `size` distinct target ids for each.
+    """A lexical shortlist: from ids [batch, source] to at most `size` target ids for each.
 
-    The commonest pieces are listed for all. The rest are a source's own pieces (so that names can
-    be copied) and then those that its pieces suggest most strongly, whatever else is in the batch.
-    The size is fixed because LiteRT plans a loop anew at each step if it is not.
+    All start with `EOS` and the commonest pieces. The rest are a source's own pieces (so that names
+    can be copied) and then those that its pieces suggest most strongly, whatever else is in the
+    batch. Each of those is multiplied in float, at many times the cost of a common one, so a short
+    source gets fewer.
     """
-
-    END_COLUMN = 0
-    """Where `EOS` is in every list."""
 
     def __init__(
         self, size: int, least_own: int, lexical_table: LexicalTable, suppressed: Sequence[int]
@@ -36,6 +36,7 @@ class Shortlist:
         common = lexical_table.common[~np.isin(lexical_table.common, [EOS, *suppressed])]
         self._common = np.array([EOS, *common[: size - least_own - 1]], np.int32)
         self._own = size - len(self._common)
+        self.fewest = len(self._common) + self._room(0)
 
         table = np.column_stack([np.arange(pieces), lexical_table.table])
         weights = np.column_stack([np.full(pieces, 255), lexical_table.weights])
@@ -55,12 +56,19 @@ class Shortlist:
         return cls(size, own, assets.lexical_table, assets.vocabulary.suppressed)
 
     def __call__(self, source: tf.Tensor) -> ShortlistIds:
-        batch = shape_of(source)[0]
+        batch, width = shape_of(source)
         ids = tf.cast(tf.gather(self._table, source), tf.int32) % (1 << 16)
         weights = tf.gather(_VALUES, tf.cast(tf.gather(self._weights, source), tf.int32))
         keys = ids + tf.range(batch)[:, None, None] * self._pieces
         totals = tf.scatter_nd(
             tf.reshape(keys, [-1, 1]), tf.reshape(weights, [-1]), [batch * self._pieces]
         )
-        totals, own = tf.math.top_k(reshaped(totals, [batch, self._pieces]), self._own)
-        return ShortlistIds(self._common, tf.where(totals > 0, own, PAD))
+        most = self._room(width)
+        totals, own = tf.math.top_k(reshaped(totals, [batch, self._pieces]), most)
+        lengths = tf.reduce_sum(tf.cast(source > PAD, tf.int32), axis=1, keepdims=True)
+        wanted = (totals > 0) & (tf.range(most) < self._room(lengths))
+        return ShortlistIds(self._common, tf.where(wanted, own, PAD))
+
+    def _room(self, length: Any) -> Any:
+        least = tf.minimum if tf.is_tensor(length) else min
+        return least((length // _SOURCE_STEP + 1) * _OWN_STEP, self._own)

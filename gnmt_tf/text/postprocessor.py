@@ -51,7 +51,8 @@ class Postprocessor:
         texts = [piece.decode(errors="ignore") for piece in vocabulary.pieces]
         texts = [text if text >= " " else "" for text in texts]
         self._size = len(texts)
-        self._pool, self._pieces = pool_of(t.encode() for t in [*texts, *map(str.upper, texts)])
+        pool, self._pieces = pool_of(t.encode() for t in [*texts, *map(str.upper, texts)])
+        self._pool = tf.constant(pool, tf.uint8)
         self._starts_word = np.array([text[:1] == " " for text in texts], np.int32)
         self._closing = np.array([bool(_CLOSING.fullmatch(text)) for text in texts])
         self._digits = np.array([text.isdecimal() for text in texts])
@@ -62,7 +63,8 @@ class Postprocessor:
         starts, lengths = self._pieces.take(ids + tf.where(all_caps, self._size, 0)[:, None])
         pool, spaces = self._pool, tf.gather(self._starts_word, ids)
         if drafts.copies:
-            copied, pool = drafts.copies.lengths > 0, tf.concat([pool, read.pool], axis=0)
+            copied = drafts.copies.lengths > 0
+            pool = tf.concat([pool, tf.cast(read.pool, tf.uint8)], axis=0)
             starts = tf.where(copied, len(self._pool) + drafts.copies.starts + 1 - spaces, starts)
             lengths = tf.where(copied, drafts.copies.lengths - 1 + spaces, lengths)
         content = (ids >= _FIRST_ID) & (ids < _FIRST_ID + Kind.MARK * SLOTS)
@@ -71,7 +73,7 @@ class Postprocessor:
         pieces = Slices(starts + trimmed, lengths - trimmed)
 
         def written(pieces: Slices) -> tf.Tensor:
-            text = splice(pool, pieces)
+            text = tf.cast(splice(pool, pieces), tf.int32)
             return text + repeat(drafts.labels[0], pieces.lengths) if drafts.labels else text
 
         def with_spans() -> tuple[tf.Tensor, tf.Tensor]:

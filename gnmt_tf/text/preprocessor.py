@@ -1,5 +1,6 @@
 """Raw bytes to clean sentences with placeholders, with everything else set aside."""
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -106,7 +107,7 @@ class Preprocessor:
             [self._replacements[token]] = added(placeholder(kind, 0))
         self._hints = added(*(rule.hint * profile.annotated for rule in lexer.rules.listed))
         pool, self._spellings = pool_of(s.encode(errors="ignore") for s in spellings)
-        self._pool = tf.constant(pool)
+        self._pool = tf.constant(pool, tf.uint8)
 
     def __call__(self, text: tf.Tensor, *, locate: bool = False) -> Preprocessed:
         tokens = self._lexer(text)
@@ -129,9 +130,9 @@ class Preprocessor:
         protected = tokens.are(*PLACEHOLDER_KINDS) & found.translated
         merged = protected & previous(protected, False) & ~found.first
         merged &= tf.equal(tokens.kinds, previous(tokens.kinds, -1)) & ~tokens.are(Token.TERM)
-        pieces, pool = self._spell(tokens, found, cases, merged, rendered)
+        clean, sizes = self._spell(tokens, found, cases, merged, rendered)
         result = Preprocessed(
-            clean=tf.concat([splice(pool, pieces), [SENTENCE_MARK]], axis=0),
+            clean=tf.concat([tf.cast(clean, tf.int32), [SENTENCE_MARK]], axis=0),
             pool=rendered.pool,
             gaps=Slices(gap_starts, gap_ends - gap_starts),
             styles=tf.gather(cases.styles, starts),
@@ -142,7 +143,7 @@ class Preprocessor:
         if not locate:
             return result
         # A span is spelled at its first character, and reaches to the next one that is not its own.
-        sizes, raw = tf.reduce_sum(pieces.lengths, axis=1), tokens.chars.raw
+        sizes, raw = tf.reduce_sum(sizes, axis=1), tokens.chars.raw
         spaces = tf.gather(tf.equal(tokens.kinds, Token.SPACE) | ~found.translated, tokens.owners)
         own = find((sizes > 0) | spaces)
         starts = tf.gather(raw.starts, own)
@@ -172,8 +173,8 @@ class Preprocessor:
         cases: Cases,
         merged: tf.Tensor,
         rendered: Rendered,
-    ) -> tuple[Slices, tf.Tensor]:
-        """What the network reads for each character, as [characters, n] slices of some bytes.
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        """The bytes that the network reads, and how many each character has: [characters, n].
 
         A tag that touches a word goes in front of its space, so that the word keeps its pieces.
         """
@@ -202,30 +203,33 @@ class Preprocessor:
             (replacement < 0)[:, None] & [False, False, True, False], own[:, None], columns
         )
         pieces = self._spellings.take(columns)
+
+        def without_terms() -> tuple[tf.Tensor, tf.Tensor]:
+            return splice(self._pool, pieces), pieces.lengths
+
         if self._whole_rows or not self._annotated:
-            return pieces, self._pool
+            return without_terms()
         terms = tf.equal(tokens.kinds, Token.TERM) & wanted
-        return tf.cond(
-            tf.reduce_any(terms),
-            lambda: self._with_terms(tokens, terms, pieces, own, rendered),
-            lambda: (pieces, self._pool),
-        )
+        with_terms = functools.partial(self._with_terms, tokens, terms, pieces, own, rendered)
+        return tf.cond(tf.reduce_any(terms), with_terms, without_terms)
 
     def _with_terms(
         self, tokens: Tokens, terms: tf.Tensor, pieces: Slices, own: tf.Tensor, rendered: Rendered
-    ) -> tuple[Slices, tf.Tensor]:
+    ) -> tuple[tf.Tensor, tf.Tensor]:
         """After a term's placeholder come its own letters, and its translation."""
         terms &= tokens.spans.lengths + rendered.verbatim.lengths <= _LONGEST_SHOWN
         inside, first = tf.gather(terms, tokens.owners), tf.equal(tokens.places, 0)
         last, nothing = inside & following(first, True), int(self._nothing)
-        columns = [(inside & first, self._space), (inside, own), (last, self._term_middle)]
-        before = self._spellings.take(tf.stack([tf.where(*x, nothing) for x in columns], axis=1))
+        letters = [(inside & first, self._space), (inside, own), (last, self._term_middle)]
+        before = self._spellings.take(tf.stack([tf.where(*x, nothing) for x in letters], axis=1))
         starts, lengths = rendered.verbatim.take(tokens.owners[:, None])
         translations = Slices(starts + len(self._pool), tf.where(last[:, None], lengths, 0))
         ends = self._spellings.take(tf.where(last, int(self._term_end), nothing)[:, None])
-        joined = (tf.concat(x, 1) for x in zip(pieces, before, translations, ends, strict=True))
+        columns = zip(pieces, before, translations, ends, strict=True)
+        joined = Slices(*(tf.concat(x, 1) for x in columns))
         # Control bytes in a translation must not pass for placeholders.
-        return Slices(*joined), tf.concat([self._pool, tf.maximum(rendered.pool, ord(" "))], axis=0)
+        printable = tf.cast(tf.maximum(rendered.pool, ord(" ")), tf.uint8)
+        return splice(tf.concat([self._pool, printable], axis=0), joined), joined.lengths
 
 
 def _spans(tokens: Tokens, rendered: Rendered, protected: tf.Tensor, merged: tf.Tensor) -> Spans:

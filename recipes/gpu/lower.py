@@ -1,8 +1,8 @@
 """Packs a training job for a GPU that has JAX and no TensorFlow, and exports what comes back.
 
-python recipes/gpu/lower.py steps DATA JOB       the package's own step, as StableHLO
-python recipes/gpu/lower.py examples DATA JOB    one epoch, as ids
-python recipes/gpu/train.py JOB --minutes 15     on the GPU
+python recipes/gpu/lower.py steps DATA JOB                   the package's own step, as StableHLO
+python recipes/gpu/lower.py examples DATA JOB/epoch-0        ids; more epochs with other seeds
+python recipes/gpu/train.py JOB --minutes 15                 on the GPU
 python recipes/gpu/lower.py export DATA JOB MODEL
 """
 
@@ -84,21 +84,22 @@ def steps(
 @app.command()
 def examples(
     data: Path,
-    job: Path,
+    epoch: Path,
     preset: str = "base",
+    seed: int = 0,
     early: Annotated[list[str] | None, typer.Option(help="A corpus to end without.")] = None,
     part: Annotated[tuple[int, int], typer.Option(help="Do part i, from 0, of n.")] = (0, 1),
 ) -> None:
     """Write an epoch of the data folder's mixture, augmented once, and its first dev set."""
-    folder, settings = DataFolder(data), Settings.from_preset(preset)
+    folder, settings = DataFolder(data), Settings.from_preset(preset).override({"seed": seed})
     mixtures = {"train": folder.facts()["weights"] | dict.fromkeys(early or (), 0)}
     if early:
         mixtures["early"] = {"*": 0} | dict.fromkeys(early, 1)
-    job.mkdir(parents=True, exist_ok=True)
+    epoch.mkdir(parents=True, exist_ok=True)
 
     def write(name: str, sides: Any) -> None:
         """Sources and targets take turns, and each ends with `EOS`."""
-        with lzma.open(job / f"{name}.ids.xz", "wb", preset=2) as file:
+        with lzma.open(epoch / f"{name}.ids.xz", "wb", preset=0) as file:
             for rows in (np.concatenate(batch, axis=1) for batch in sides):
                 file.write(rows[rows > 0].astype(">u2").tobytes())
 
@@ -110,7 +111,8 @@ def examples(
                 writer.submit(write, f"{name}-{number:04}", prepared.batches[number])
     dev = [(f" {x}", f" {y}") for x, y in next(iter(prepared.dev.values()))]
     sides = Tokenizers(prepared.assets.source, prepared.assets.vocabulary)(dev)
-    write("dev", [[next(side.padded([np.arange(len(dev))])) for side in sides]])
+    if not part[0]:
+        write("dev", [[next(side.padded([np.arange(len(dev))])) for side in sides]])
 
 
 @app.command()

@@ -6,6 +6,7 @@ A step has 4,000 small kernels, so it gains from CUDA graphs. Set `XLA_FLAGS` to
     --xla_gpu_enable_command_buffer=+WHILE,+CUBLASLT --xla_gpu_command_buffer_unroll_loops=true
 """
 
+import collections
 import concurrent.futures
 import itertools
 import json
@@ -22,8 +23,8 @@ import typer
 
 _EOS = 2
 _REPORTS = 10
-_EARLY = 0.7
-"""No epoch that starts after this share of the run has the early corpora."""
+_EARLY = 0.6
+"""No epoch that is read after this share of the run has the early corpora."""
 State = dict[str, jax.Array]
 jax.config.update("jax_enable_x64", True)  # for the optimiser's count of steps
 
@@ -96,13 +97,21 @@ class Job:
         )
         self._pool = concurrent.futures.ThreadPoolExecutor(32)
         self._steps = [self._pool.submit(Step, path, program) for program in self._shapes]
-        self.first, self.last, self.dev = self._pool.map(
-            self._buckets, [["train", "early"], ["train"], ["dev"]]
-        )
+        self._uses = collections.Counter[Path]()
+        self._next = self._pool.submit(self._read, "train", "early")
+        self.dev = Buckets([next(path.glob("epoch-*/dev.ids.xz"))], self._shapes)
 
-    def _buckets(self, names: list[str]) -> Buckets:
-        files = (file for name in names for file in self._path.glob(f"{name}*.ids.xz"))
+    def _read(self, *names: str) -> Buckets:
+        """The least used of the epochs, which may be added to while the job runs."""
+        folder = min(sorted(self._path.glob("epoch-*"), reverse=True), key=self._uses.__getitem__)
+        self._uses[folder] += 1
+        files = (file for name in names for file in folder.glob(f"{name}*.ids.xz"))
         return Buckets(sorted(files), self._shapes)
+
+    def _epoch(self, done: float) -> Buckets:
+        ready, names = self._next.result(), ["train", "early"] if done < _EARLY else ["train"]
+        self._next = self._pool.submit(self._read, *names)
+        return ready
 
     def step(self, shape: int, quantized: bool = False) -> Step:
         """Waits until it is compiled."""
@@ -124,7 +133,7 @@ class Job:
         state = jax.device_put(dict(np.load(self._path / "first.npz")))
         print(f"dev loss {self.dev_loss(state):.4f}", flush=True)
         done, random = 0.0, np.random.default_rng(0)
-        epochs = (self.first if done < _EARLY else self.last for _ in itertools.count())
+        epochs = (self._epoch(done) for _ in itertools.count())
         batches = itertools.chain.from_iterable(pairs.epoch(random) for pairs in epochs)
         ready = ((x, jax.device_put(sides), np.count_nonzero(sides[1])) for x, *sides in batches)
         host, saver = (concurrent.futures.ThreadPoolExecutor(1) for _ in range(2))

@@ -239,3 +239,13 @@ def test_a_shortlist_takes_common_then_own_pieces_then_the_most_wanted_partners(
     common, own = shortlist(padded([[5, 6, EOS], [6, EOS]]))
     assert common.tolist() == [EOS, 3]
     assert own.numpy().tolist() == [[5, 6, 10, 13], [6, 12, 13, PAD]]
+
+
+def test_a_short_source_gets_a_shorter_list_whatever_else_is_in_its_batch():
+    random = np.random.default_rng(0)
+    table = LexicalTable(np.arange(10, 20), *random.integers(20, 250, (2, 250, 30)))
+    shortlist, sources = Shortlist(110, 100, table, [PAD, BOS]), [range(30, 35), range(30, 90)]
+    own = shortlist(padded([list(x) for x in sources])).own.numpy()
+    assert np.count_nonzero(own, axis=1).tolist() == [32, 100]
+    assert own[0, :32].tolist() == shortlist(padded([list(sources[0])])).own[0].numpy().tolist()
+    assert all(set(source) <= set(row) for source, row in zip(sources, own, strict=True))

@@ -1,4 +1,4 @@
-"""Embeddings for the .tflite: int8 constants, with a scale for each row."""
+"""How the layers compute in the .tflite: tables in int8, and sequences in short stretches."""
 
 from typing import Any
 
@@ -7,9 +7,14 @@ import tensorflow as tf
 
 from gnmt_tf.layers.arithmetic import Arithmetic, to_int8
 from gnmt_tf.layers.embedding import Embedding
+from gnmt_tf.layers.recurrent import scan
+from gnmt_tf.ops.shapes import loop, shape_of
+
+_STRETCH = 6
+"""In time steps."""
 
 
-class Int8Tables(Arithmetic):
+class LiteArithmetic(Arithmetic):
     """The converter quantises kernels well, but would give a looked-up table a single scale.
 
     The tables are eager tensors, which a SavedModel holds once however many functions use them.
@@ -34,3 +39,17 @@ class Int8Tables(Arithmetic):
         *whole, unit = self._tables[id(table)]
         values, scales = (tf.cast(tf.gather(x, ids), tf.float32) for x in whole)
         return values * (scales * unit)
+
+    def sequence(self, cell: Any, x: tf.Tensor, state: Any) -> tf.Tensor | None:
+        """LiteRT copies all of a loop's outputs at each step, so a batch takes two nested loops."""
+        steps, batch, _ = shape_of(x)
+        if not tf.is_tensor(batch):
+            return None
+
+        def stretch(carried: tuple[Any, ...]) -> tuple[Any, ...]:
+            done, old, outputs = carried
+            new, state = scan(cell, x[done : done + _STRETCH], old)
+            return done + _STRETCH, state, tf.concat([outputs, new], axis=0)
+
+        start = tf.constant(0), state, tf.expand_dims(state.m, 0)
+        return loop(lambda carried: carried[0] < steps, stretch, start, ragged=True)[2][1:]
