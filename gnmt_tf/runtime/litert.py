@@ -1,7 +1,9 @@
-"""The int8 .tflite on LiteRT, with one interpreter for each busy core."""
+"""The int8 .tflite on LiteRT, with a pool of at most one interpreter for each core."""
 
 import collections
 import functools
+import os
+import threading
 
 from gnmt_tf.folder import ModelFolder
 from gnmt_tf.formats.signatures import Columns
@@ -20,6 +22,7 @@ class LiteEngine:
         self._open = functools.partial(LiteWorker, folder, folder.read_tflite())
         self._threads = threads or native.cores()
         self._idle = collections.deque([self._open()])
+        self._turns: dict[int, threading.Semaphore] = {}
         self.signatures = self._idle[0].signatures
 
     def run(self, signature: str, inputs: Columns) -> Columns:
@@ -28,10 +31,12 @@ class LiteEngine:
         return dispatch(call, inputs, threads=self._threads, shares=self._threads)
 
     def _call(self, signature: str, inputs: Columns) -> Columns:
-        try:
-            worker = self._idle.pop()
-        except IndexError:
-            worker = self._open()
-        outputs = worker.run(signature, inputs)
-        self._idle.append(worker)
+        # A forked child has turns of its own: its parent's threads would never give theirs back.
+        with self._turns.setdefault(os.getpid(), threading.Semaphore(self._threads)):
+            try:
+                worker = self._idle.pop()
+            except IndexError:
+                worker = self._open()
+            outputs = worker.run(signature, inputs)
+            self._idle.append(worker)
         return outputs

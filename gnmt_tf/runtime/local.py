@@ -34,17 +34,12 @@ class Engine(Protocol):
 
 
 class LocalModel:
-    """Every answer comes from the model that was in `folder` when this was made.
+    """Every answer comes from the model that was in `folder` when this was made."""
 
-    Unless `spread`, a call on the .tflite uses one thread.
-    """
-
-    def __init__(
-        self, folder: ModelFolder, runtime: Runtime, threads: int | None, *, spread: bool = True
-    ) -> None:
+    def __init__(self, folder: ModelFolder, runtime: Runtime, threads: int | None) -> None:
         self.folder = folder = folder.resolved()
         self._metadata = folder.metadata()
-        self._runtime, self._threads, self._spread = runtime, threads, spread
+        self._runtime, self._threads = runtime, threads
         self._engines: dict[Runtime, Engine] = {}
         self._has_tflite = folder.tflite_file.exists()
         self._loading = threading.Lock()
@@ -81,7 +76,7 @@ class LocalModel:
         if runtime == Runtime.LITERT:
             from gnmt_tf.runtime.litert import LiteEngine
 
-            return LiteEngine(self.folder, self._threads if self._spread else 1)
+            return LiteEngine(self.folder, self._threads)
         if runtime == Runtime.XLA:
             from gnmt_tf.runtime.traced import xla_engine
 

@@ -20,8 +20,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 PENALTIES = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0)
-BEAMS = (1, 2, 4, 8, 12)
-_WORTH_A_WIDER_BEAM = 0.1
+BEAMS = (1, 2, 3, 4, 8, 12)
+_WORTH_A_WIDER_BEAM = 0.2
 """In BLEU."""
 
 
@@ -67,8 +67,8 @@ def tune(
 ) -> Tuning:
     """Try every alpha with every beta, then each beam size. The model's own are always among them.
 
-    They win ties, and a wider beam must gain a tenth of a point. `betas` default to `PENALTIES`,
-    or to 0 alone for a model without attention.
+    They win ties. The beam is the narrowest within 0.2 BLEU of the best. `betas` default to
+    `PENALTIES`, or to 0 alone for a model without attention.
     """
     folder = ModelFolder.find(model)
     translator, own = Translator.load(folder.path), folder.metadata()["settings"]

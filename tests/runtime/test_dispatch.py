@@ -1,6 +1,7 @@
 """How rows become calls, and which model answers them."""
 
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import toy
@@ -9,8 +10,9 @@ from hypothesis import strategies as st
 
 from gnmt_tf import Translator, UserError
 from gnmt_tf.folder import ModelFolder
-from gnmt_tf.formats.signatures import CALL_BYTES
+from gnmt_tf.formats.signatures import CALL_BYTES, DEFAULT
 from gnmt_tf.runtime.dispatch import dispatch
+from gnmt_tf.runtime.litert import LiteEngine
 
 SIZES = st.integers(0, 20) | st.integers(0, 2000)
 
@@ -83,3 +85,11 @@ def test_a_folder_that_is_replaced_is_not_mixed_with_the_one_that_was_loaded(oth
 def test_an_option_that_does_not_apply_is_refused(model, options, cause):
     with pytest.raises(UserError, match=cause):
         Translator.load(model, **options)
+
+
+def test_many_threads_share_an_interpreter_for_each_core(shipped):
+    engine, texts = LiteEngine(shipped.folder, threads=2), {"text": [b"Where is the station?"] * 9}
+    with ThreadPoolExecutor(12) as callers:
+        answers = list(callers.map(engine.run, [DEFAULT] * 36, [texts] * 36))
+    assert answers == answers[:1] * 36
+    assert len(engine._idle) <= 2
