@@ -61,7 +61,6 @@ RUNTIME = [
     "sacrebleu>=2.6,<3",
     "tabulate>=0.10",
     "tqdm>=4.70",
-    "translate-toolkit>=3.20,<4",
     "typer>=0.37",
 ]
 

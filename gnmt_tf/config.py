@@ -177,6 +177,8 @@ class TrainingSettings:
     """The rate falls by this many halvings, evenly spaced; with 0, in a straight line to 0."""
     weight_decay: NonNegativeFloat = 0.0
     """Each step shrinks the matrices by this times the learning rate."""
+    pull: NonNegativeFloat = 0.0
+    """Each step takes the weights back to the run's first ones, by this times the learning rate."""
     gradient_norm: PositiveFloat = 5.0
     """Gradients are scaled down to this global norm."""
     dropout_epochs: NonNegativeFloat = 0.0

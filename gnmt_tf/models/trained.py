@@ -81,7 +81,7 @@ class TrainedModel:
         try:
             stored = tf.train.load_checkpoint(str(folder.path / "variables" / "variables"))
             values = {
-                key.split("/")[1].replace(".S", "/"): np.float32(stored.get_tensor(key))
+                key.split("/")[1].replace(".S", "/"): np.asarray(stored.get_tensor(key), np.float32)
                 for key in stored.get_variable_to_shape_map()
                 if key.startswith("weights/")
             }

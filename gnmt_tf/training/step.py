@@ -53,6 +53,10 @@ class TrainStep:
         for optimizer in (self.optimizer, self._sgd) if both else (self.optimizer,):
             optimizer.exclude_from_weight_decay(var_names=["bias"])
             optimizer.build(model.trainable_weights)
+        self._anchors = [
+            (weight, tf.Variable(weight, trainable=False))
+            for weight in (model.trainable_weights if settings.pull else ())
+        ]
         self.graph = functools.cache(self._graph)
         """The step of a phase, as a `tf.function` of what `arguments` returns."""
 
@@ -62,12 +66,18 @@ class TrainStep:
         names = {id(weight): name for name, weight in named_weights(self.model).items()}
         iterations, *moments = self.optimizer.variables
         state = {"iterations": iterations}
+        state |= {f"{names[id(weight)]}/anchor": anchor for weight, anchor in self._anchors}
         if self.optimizer is self._sgd:
             return state
         for index, weight in enumerate(self.model.trainable_weights):
             state[f"{names[id(weight)]}/m"] = moments[2 * index]
             state[f"{names[id(weight)]}/v"] = moments[2 * index + 1]
         return state
+
+    def anchor(self) -> None:
+        """Make the weights as they are now those that `pull` goes back to."""
+        for weight, anchor in self._anchors:
+            anchor.assign(weight)
 
     @staticmethod
     def arguments(source: Any, target: Any, number: int, now: Scheduled) -> tuple[Any, ...]:
@@ -100,6 +110,9 @@ class TrainStep:
                 if isinstance(layer, Clip):
                     layer.delta.assign(now.delta)
             optimizer.learning_rate.assign(now.learning_rate)
+            pull = tf.minimum(self.settings.pull * now.learning_rate, 1.0)
+            for weight, anchor in self._anchors:
+                weight.assign_add(pull * (anchor - weight))
             blanks = [[0, -shape_of(source)[0] % parts], [0, 0]]
             source, target = tf.pad(source, blanks, constant_values=EOS), tf.pad(target, blanks)
             batch = Shard(source, target, tf.stack([number, self.settings.seed % 2**31]))

@@ -114,6 +114,7 @@ class Trainer:
             values = weights.values_of(weights.named_weights(base.network))
             pieces = self._data.assets.vocabulary.texts
             weights.assign(self._weights, weights.with_new_pieces(values, self._weights, pieces))
+            self.step.anchor()
             self.position.quantized = base.quantized
         self._share_position()
         for variable in self._variables.values():

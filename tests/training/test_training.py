@@ -18,7 +18,7 @@ from networks import Stepper, int8_bytes_for_each_weight, network, padded, train
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from gnmt_tf import UserError
-from gnmt_tf.config import Settings
+from gnmt_tf.config import Settings, TrainingSettings
 from gnmt_tf.folder import ModelFolder
 from gnmt_tf.formats import checkpoints
 from gnmt_tf.text.assets import TextAssets
@@ -256,6 +256,20 @@ def test_sgd_steps_down_the_clipped_mean_gradient_of_a_sentence():
     assert norm > 0.5
     for ours, theirs in zip(model.trainable_weights, expected, strict=True):
         np.testing.assert_allclose(ours, theirs, atol=1e-6)
+
+
+def test_a_pull_holds_the_weights_near_their_anchors():
+    def distance(pull):
+        model, batch = network("tiny", 12), (padded([[4, EOS]]), padded([[5, 6, EOS]]))
+        first, step = model.get_weights(), Stepper(model, TrainingSettings(pull=pull))
+        for number in range(30):
+            step(*batch, number, Scheduled(0.01, 1.0))
+        assert ("softmax/bias/anchor" in step.optimizer_state) == bool(pull)
+        return max(np.abs(a - b).max() for a, b in zip(first, model.get_weights(), strict=True))
+
+    # Adam moves a weight by about the rate, which a pull undoes at a distance of 1 / pull.
+    assert distance(20) == pytest.approx(1 / 20, rel=0.3)
+    assert distance(0) > 0.2
 
 
 def test_the_loss_and_its_gradient_are_those_of_keras():
