@@ -91,11 +91,12 @@ class DotAttention(Attention):
         keys, values = self._by_head(self.key(source)), self._by_head(source)
         memory = Memory.of(keys, values, tf.expand_dims(mask, 1))
         # A constant factor would be folded into the kernel in some signatures and not in others.
-        return memory._replace(keys=keys * (memory.real * self.scale))
+        keys *= memory.real * self.scale
+        return memory._replace(keys=tf.transpose(keys, [0, 1, 3, 2]))  # once, not at every step
 
     def attend(self, query: tf.Tensor, memory: Memory) -> tuple[tf.Tensor, tf.Tensor]:
         """The weights are the heads' mean."""
-        weights = memory.weights(tf.matmul(self._by_head(query), memory.keys, transpose_b=True))
+        weights = memory.weights(tf.matmul(self._by_head(query), memory.keys))
         contexts = tf.transpose(tf.matmul(weights, memory.values), [0, 2, 1, 3])
         width = self.heads * memory.values.shape[-1]
         return reshaped(contexts, [*shape_of(query)[:2], width]), tf.reduce_mean(weights, 1)

@@ -35,7 +35,7 @@ class OwnOutputs(NamedTuple):
     """The layer's weights for ids that differ from source to source."""
 
     vectors: tf.Tensor
-    """[batch, n, units]"""
+    """[batch, units, n]"""
     bias: tf.Tensor
     """[batch, 1, n]"""
     padding: tf.Tensor
@@ -59,7 +59,7 @@ class SoftmaxLayer(Saveable, keras.layers.Layer):
         """Look up ids [batch, n] once, for use at every step."""
         vectors, ids = self.embedding(ids), tf.expand_dims(ids, 1)
         padding = tf.cast(tf.equal(ids, PAD), vectors.dtype) * -1e9
-        return OwnOutputs(vectors, tf.gather(self.bias, ids), padding)
+        return OwnOutputs(tf.transpose(vectors, [0, 2, 1]), tf.gather(self.bias, ids), padding)
 
     def call(self, x: tf.Tensor, among: Outputs | None = None) -> tf.Tensor:
         """The logits of every id, or of those `among`."""
@@ -68,7 +68,7 @@ class SoftmaxLayer(Saveable, keras.layers.Layer):
 
     def own_logits(self, x: tf.Tensor, own: OwnOutputs, rows: Rows) -> tf.Tensor:
         """For each row of `x`, the logits of its source's own ids."""
-        logits = tf.matmul(rows.spread(x), own.vectors, transpose_b=True) + own.bias
+        logits = tf.matmul(rows.spread(x), own.vectors) + own.bias
         return rows.pack(self._clipped(logits) + own.padding)
 
     def _clipped(self, logits: tf.Tensor) -> tf.Tensor:
