@@ -4,10 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from translate.lang import data as toolkit
-
 from gnmt_tf.corpus.identification import Guess, identify
-from gnmt_tf.corpus.languages import Languages, recognise, same
+from gnmt_tf.corpus.languages import Languages, english_name, recognise, same
 from gnmt_tf.server.refusals import RefusalError
 from gnmt_tf.server.version import ModelVersion
 
@@ -24,8 +22,7 @@ def code(label: str) -> str:
 def describe(label: str) -> dict[str, str]:
     """Its code and its English name."""
     language, _, variety = code(label).partition("-")
-    names = (x[0] for key, x in sorted(toolkit.languages.items()) if same(key, language))
-    name = re.split(r"[;,]| \(", next(names, language))[0]
+    name = english_name(language)
     return {"code": code(label), "name": f"{name} ({variety})" if variety else name}
 
 
