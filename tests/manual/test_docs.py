@@ -100,6 +100,7 @@ def run_line(line, only_parse):
         assert subprocess.run(line, shell=True, check=True, capture_output=True).stdout
         return
     command, _, output = after.partition(" | ")[0].partition(" > ")
+    command = command.replace("--langs en de", "--langs en fr")  # the toy corpus is French
     words = shlex.split(command, comments=True)
     if only_parse or ONLY_PARSED.search(line):
         parse(words)
