@@ -24,5 +24,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - uses: astral-sh/setup-uv@v6
+      - uses: actions/setup-node@v4
+        with: { node-version: 26 }
       - uses: mamba-org/setup-micromamba@v2
       - run: .ci/run
