@@ -1,7 +1,9 @@
 """Shares the cores among requests: small ones are merged, and large ones take turns in parts."""
 
 import asyncio
+import collections
 import itertools
+import time
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
@@ -18,6 +20,8 @@ SHORT_BYTES = 2048
 _LEAST_SHARED_BYTES = 1024
 """Less than this gains nothing from a second core."""
 _USUAL_BEAM = 4
+_REMEMBERED_CALLS = 32
+_MOST_GATHERING_SECONDS = 0.02
 _GRACE_SECONDS = 0.3
 """An abandoned call may take this long to end by itself, which saves starting another process."""
 
@@ -41,34 +45,38 @@ class Lane:
     def __init__(self, run: _Run, width: int, *, cancellable: bool = False) -> None:
         self._run, self._width, self._cancellable = run, width, cancellable
         self._waiting: list[_Job] = []
-        self._calls: set[asyncio.Task[None]] = set()
+        self._calls: dict[asyncio.Task[None], int] = {}
+        """How many jobs each has."""
 
     def submit(self, job: _Job) -> None:
         """Its `result` will be set, unless it is cancelled first."""
         self._waiting.append(job)
-        # Not at once: other requests may have arrived with this one.
-        asyncio.get_running_loop().call_soon(self._start_calls)
+        self._start_calls()
 
     def _start_calls(self) -> None:
-        while len(self._calls) < self._width and (jobs := self._take()):
+        while len(self._calls) < self._width and (jobs := self._take(self._batch_size())):
             call = asyncio.create_task(self._call(jobs))
-            self._calls.add(call)
+            self._calls[call] = len(jobs)
             call.add_done_callback(self._ended)
             if self._cancellable:
                 _cancel_once_abandoned(call, jobs)
 
     def _ended(self, call: asyncio.Task[None]) -> None:
-        self._calls.remove(call)
+        del self._calls[call]
         self._start_calls()
 
-    def _take(self) -> list[_Job]:
+    def _batch_size(self) -> int:
+        """The most jobs that the next call may take."""
+        return len(self._waiting)
+
+    def _take(self, most: int) -> list[_Job]:
         """The oldest job that is still wanted, and those that can share its call."""
         taken: list[_Job] = []
         left, room = [], CALL_BYTES
         for job in self._waiting:
             if job.result.cancelled():
                 continue
-            if taken and (job[:2] != taken[0][:2] or job.cost > room):
+            if len(taken) == most or (taken and (job[:2] != taken[0][:2] or job.cost > room)):
                 left.append(job)
             else:
                 taken.append(job)
@@ -90,6 +98,46 @@ class Lane:
                 job.result.set_result({name: rows[start:end] for name, rows in outputs.items()})
 
 
+class GatheringLane(Lane):
+    """Gives each call an equal share of the clients, and waits for them as long as a call takes.
+
+    Much of a short call's cost is the same for one line as for ten. Left to itself, a free thread
+    would leave with the first of the clients that have just been answered. A lone one never waits.
+    """
+
+    def __init__(self, run: _Run, width: int) -> None:
+        super().__init__(run, width)
+        self._loads = collections.deque[int](maxlen=_REMEMBERED_CALLS)
+        """How many jobs there were as each recent call ended."""
+        self._call_seconds = 0.0
+        self._deadline: asyncio.TimerHandle | None = None
+
+    async def _call(self, jobs: list[_Job]) -> None:
+        began = time.perf_counter()
+        await super()._call(jobs)
+        self._call_seconds = time.perf_counter() - began
+        self._loads.append(len(self._waiting) + sum(self._calls.values()))
+
+    def _batch_size(self) -> int:
+        waiting, running = len(self._waiting), sum(self._calls.values())
+        clients = max([waiting + running, *self._loads])
+        share = -(-clients // self._width)
+        if waiting >= min(share, clients - running):
+            if self._deadline:
+                self._deadline.cancel()
+                self._deadline = None
+            return share
+        if waiting and not self._deadline:
+            seconds = min(self._call_seconds, _MOST_GATHERING_SECONDS)
+            self._deadline = asyncio.get_running_loop().call_later(seconds, self._give_up)
+        return 0
+
+    def _give_up(self) -> None:
+        self._loads.clear()
+        self._deadline = None
+        self._start_calls()
+
+
 def _cancel_once_abandoned(call: asyncio.Task[None], jobs: list[_Job]) -> None:
     def check(_: object) -> None:
         if all(job.result.cancelled() for job in jobs):
@@ -104,7 +152,8 @@ class Scheduler:
 
     def __init__(self, width: int) -> None:
         self._width, self._threads = width, ThreadPoolExecutor(4 * width)
-        self._short, self._saved_model = (Lane(self._in_thread, width) for _ in range(2))
+        self._short = GatheringLane(self._in_thread, width)
+        self._saved_model = Lane(self._in_thread, width)
         self._bulk, self._long_rows = (
             Lane(self._in_worker, width, cancellable=True) for _ in range(2)
         )
