@@ -26,7 +26,7 @@ _GRACE_SECONDS = 0.3
 """An abandoned call may take this long to end by itself, which saves starting another process."""
 
 
-class _Job(NamedTuple):
+class Job(NamedTuple):
     """Some rows of one request."""
 
     version: ModelVersion
@@ -44,11 +44,11 @@ class Lane:
 
     def __init__(self, run: _Run, width: int, *, cancellable: bool = False) -> None:
         self._run, self._width, self._cancellable = run, width, cancellable
-        self._waiting: list[_Job] = []
+        self._waiting: list[Job] = []
         self._calls: dict[asyncio.Task[None], int] = {}
         """How many jobs each has."""
 
-    def submit(self, job: _Job) -> None:
+    def submit(self, job: Job) -> None:
         """Its `result` will be set, unless it is cancelled first."""
         self._waiting.append(job)
         self._start_calls()
@@ -69,9 +69,9 @@ class Lane:
         """The most jobs that the next call may take."""
         return len(self._waiting)
 
-    def _take(self, most: int) -> list[_Job]:
+    def _take(self, most: int) -> list[Job]:
         """The oldest job that is still wanted, and those that can share its call."""
-        taken: list[_Job] = []
+        taken: list[Job] = []
         left, room = [], CALL_BYTES
         for job in self._waiting:
             if job.result.cancelled():
@@ -84,7 +84,7 @@ class Lane:
         self._waiting = left
         return taken
 
-    async def _call(self, jobs: list[_Job]) -> None:
+    async def _call(self, jobs: list[Job]) -> None:
         try:
             outputs = await self._run(*jobs[0][:2], joined(job.inputs for job in jobs))
         except Exception as error:
@@ -112,7 +112,7 @@ class GatheringLane(Lane):
         self._call_seconds = 0.0
         self._deadline: asyncio.TimerHandle | None = None
 
-    async def _call(self, jobs: list[_Job]) -> None:
+    async def _call(self, jobs: list[Job]) -> None:
         began = time.perf_counter()
         await super()._call(jobs)
         self._call_seconds = time.perf_counter() - began
@@ -138,7 +138,7 @@ class GatheringLane(Lane):
         self._start_calls()
 
 
-def _cancel_once_abandoned(call: asyncio.Task[None], jobs: list[_Job]) -> None:
+def _cancel_once_abandoned(call: asyncio.Task[None], jobs: list[Job]) -> None:
     def check(_: object) -> None:
         if all(job.result.cancelled() for job in jobs):
             call.get_loop().call_later(_GRACE_SECONDS, call.cancel)
@@ -171,7 +171,7 @@ class Scheduler:
             else:
                 lane = self._bulk if part_cost <= 2 * CALL_BYTES else self._long_rows
             result = asyncio.get_running_loop().create_future()
-            lane.submit(_Job(version, signature, part, part_cost, result))
+            lane.submit(Job(version, signature, part, part_cost, result))
             return await result
 
         if cost <= _LEAST_SHARED_BYTES:

@@ -1,8 +1,9 @@
 """LibreTranslate's API."""
 
 import contextlib
-import functools
-from collections.abc import AsyncIterator, Callable, Sequence
+import dataclasses
+from collections.abc import AsyncIterator, Awaitable, Callable
+from functools import partial
 from pathlib import PureWindowsPath
 from typing import Annotated, Any, Literal
 from urllib.parse import quote
@@ -11,26 +12,23 @@ import pydantic
 from aiohttp import web
 
 from gnmt_tf.corpus.identification import Guess, identify
-from gnmt_tf.documents import format_of, translate_document
+from gnmt_tf.documents import format_of
 from gnmt_tf.documents.formats import BY_EXTENSION
-from gnmt_tf.formats.limits import MAX_BEAM, MAX_REQUEST_ROWS, MAX_ROW_BYTES, Status
+from gnmt_tf.formats.limits import MAX_BEAM, MAX_REQUEST_ROWS, MAX_ROW_BYTES
 from gnmt_tf.formats.messages import message
 from gnmt_tf.runtime.translation import Translation
-from gnmt_tf.runtime.translator import Translator
-from gnmt_tf.server import bodies, language_choice
-from gnmt_tf.server.blocking import in_thread, with_translator
+from gnmt_tf.server import bodies, errands, language_choice
+from gnmt_tf.server.blocking import in_thread, run_apart, run_here
 from gnmt_tf.server.exchange import Exchange
 from gnmt_tf.server.refusals import RefusalError
 from gnmt_tf.server.version import ModelVersion
+from gnmt_tf.server.worker import Relay
 
 _AUTO = "auto"
 _GUESSES = 3
-_SAMPLE_CHARACTERS = 10_000
+_BRIEF_CHARACTERS = 20_000
+"""More markup or terms than this are worth the time that a process takes to start."""
 _TYPING_PAUSE_MS = 300
-_FAULTS = {
-    Status.TOO_LONG: f"a text may hold {MAX_ROW_BYTES:,} bytes",
-    Status.INVALID_UTF8: "a text is not UTF-8",
-}
 _Language = Annotated[str, pydantic.Field(max_length=40)]
 
 
@@ -90,7 +88,7 @@ async def settings(exchange: Exchange) -> web.Response:
 async def detect(exchange: Exchange) -> web.Response:
     """POST /detect"""
     async with _asked(exchange, _Texts) as asked:
-        best, *others = await in_thread(lambda: identify(_sample(asked.texts)))
+        best, *others = await in_thread(identify, errands.sample(asked.texts))
     likely = [guess for guess in others[: _GUESSES - 1] if guess.confidence >= 0.01]
     return web.json_response(list(map(_as_json, [best, *likely])))
 
@@ -99,25 +97,20 @@ async def translate(exchange: Exchange) -> web.Response:
     """POST /translate"""
     async with _asked(exchange, _Translate) as asked:
         texts, is_text = asked.texts, asked.format == "text"
+        apart = (not is_text or bool(asked.glossary)) and _size(asked) > _BRIEF_CHARACTERS
 
-        def sample() -> str:
+        async def sample() -> str:
             if is_text:
-                return _sample(texts)
-            return _document_sample("<p>".join(texts).encode(errors="replace"), asked.format)
-
-        def work(translator: Translator) -> list[Translation]:
-            n_best = max(asked.alternatives, 0) + 1 if is_text else 1
-            return _whole(
-                translator.translate(
-                    texts, format=asked.format, n_best=n_best, glossary=asked.glossary
-                )
-            )
+                return errands.sample(texts)
+            page = "<p>".join(texts).encode(errors="replace")
+            return await _run(exchange, partial(errands.document_sample, page, "html"), apart)
 
         version, detected = await _choose(exchange, asked, sample)
+        results = [Translation(text, 0.0) for text in texts]
         if version:
-            results = await with_translator(exchange.service, exchange.visit, version, work)
-        else:
-            results = [Translation(text, 0.0) for text in texts]
+            n_best = max(asked.alternatives, 0) + 1 if is_text else 1
+            errand = partial(_translating(version, asked).texts, texts, asked.format, n_best)
+            results = await _run(exchange, errand, apart, version)
     answer = {"translatedText": asked.shaped([result.text for result in results])}
     if detected:
         answer["detectedLanguage"] = asked.shaped([_as_json(detected)] * len(texts))
@@ -133,20 +126,11 @@ async def translate_file(exchange: Exchange) -> web.Response:
         if path.suffix.lower() not in BY_EXTENSION:
             raise RefusalError(f"the file's name must end in one of {' '.join(BY_EXTENSION)}")
         format = format_of(path.name)
-
-        def work(translator: Translator) -> bytes:
-            def plain(texts: list[str]) -> list[str]:
-                return [
-                    x.text for x in _whole(translator.translate(texts, glossary=asked.glossary))
-                ]
-
-            return translate_document(content, format, plain, translator.languages)
-
-        version, _ = await _choose(
-            exchange, asked, functools.partial(_document_sample, content, format)
-        )
+        sample = partial(_run, exchange, partial(errands.document_sample, content, format), True)
+        version, _ = await _choose(exchange, asked, sample)
         if version:
-            content = await with_translator(exchange.service, exchange.visit, version, work)
+            errand = partial(_translating(version, asked).document, content, format)
+            content = await _run(exchange, errand, True, version)
     target = version.languages[1] if version and version.languages else "translated"
     name = f"{path.stem[:200]}.{language_choice.code(target)}{path.suffix}"
     token, request = exchange.downloads.add(bodies.File(name, content)), exchange.request
@@ -180,7 +164,7 @@ async def _asked[T: pydantic.BaseModel](exchange: Exchange, form: type[T]) -> As
 
 
 async def _choose(
-    exchange: Exchange, asked: _Direction, sample: Callable[[], str]
+    exchange: Exchange, asked: _Direction, sample: Callable[[], Awaitable[str]]
 ) -> tuple[ModelVersion | None, Guess | None]:
     """The model, unless none is needed, and the source language if it had to be detected."""
     catalog, detected = exchange.service.catalog, None
@@ -189,34 +173,32 @@ async def _choose(
     models = catalog.newest()
     if asked.source.lower() == _AUTO:
         detected = await in_thread(
-            lambda: language_choice.detect_source(models, sample(), asked.target)
+            language_choice.detect_source, models, await sample(), asked.target
         )
     source = detected.language if detected else asked.source
     return language_choice.model_for(models, source, asked.target), detected
 
 
-def _whole(results: list[Translation]) -> list[Translation]:
-    """This API has no status for a text, and an empty translation must not pass for a real one."""
-    for result in results:
-        if result.status in _FAULTS:
-            raise RefusalError(_FAULTS[result.status])
-    return results
+async def _run[T](
+    exchange: Exchange,
+    errand: Callable[[Relay], T],
+    apart: bool,
+    version: ModelVersion | None = None,
+) -> T:
+    service, visit = exchange.service, exchange.visit
+    predict = partial(service.predict, visit, visit.uses(version)) if version else None
+    if not apart:
+        return await run_here(errand, predict)
+    async with service.parsers:
+        return await run_apart(errand, predict)
 
 
-def _sample(texts: Sequence[str]) -> str:
-    return "\n".join(texts)[:_SAMPLE_CHARACTERS].encode(errors="replace").decode()
+def _translating(version: ModelVersion, asked: _Direction) -> errands.Translating:
+    return errands.Translating(dataclasses.replace(version.folder, tflite=b""), asked.glossary)
 
 
-def _document_sample(content: bytes, format: str) -> str:
-    """Its text, without the markup that would pass for English."""
-    found: list[str] = []
-
-    def collect(texts: list[str]) -> list[str]:
-        found.extend(texts)
-        return texts
-
-    translate_document(content, format, collect, None)
-    return _sample(found)
+def _size(asked: _Translate) -> int:
+    return sum(len(text) + 1 for text in (*asked.texts, *asked.glossary))
 
 
 def _as_json(guess: Guess) -> dict[str, Any]:

@@ -20,6 +20,7 @@ from gnmt_tf.server.version import ModelVersion
 log = logging.getLogger(__name__)
 
 _QUEUE_BYTES = 8 * MAX_REQUEST_BYTES
+_PARSERS_A_THREAD = 4
 _DRAIN_POLL_SECONDS = 0.05
 
 
@@ -33,6 +34,8 @@ class Service:
         self._scheduler, self._places = Scheduler(threads), queue
         self._visits = self._queued = self._queued_bytes = 0
         self._closed = False
+        self.parsers = asyncio.Semaphore(_PARSERS_A_THREAD * threads)
+        """Bounds the worker processes that read and write documents."""
         monitor.in_hand.set_function(lambda: self._queued)
 
     @contextlib.contextmanager
@@ -53,7 +56,7 @@ class Service:
         except Exception as error:
             visit.code = StatusCode.INTERNAL
             # Another library's message might quote a user's text.
-            cause = type(error).__name__
+            cause = error if isinstance(error, UserError) else type(error).__name__
             log.error("%s failed: %s", route, cause)
             raise RefusalError(f"the server failed: {cause}", visit.code) from error
         finally:
@@ -92,6 +95,6 @@ class Service:
         visit.bytes += sum(row_sizes(inputs)) - rows
         try:
             return await self._scheduler.run(version, signature, inputs)
-        except UserError as error:
+        except UserError as error:  # which here is no fault of the client's
             log.error("%s failed: %s", signature, error)
             raise RefusalError(f"{signature} failed: {error}", StatusCode.INTERNAL) from error

@@ -3,9 +3,9 @@
 import asyncio
 import collections
 import contextlib
-import dataclasses
+import functools
 from concurrent.futures import Executor
-from typing import Any, Self
+from typing import Any
 
 from grpc import StatusCode
 
@@ -15,30 +15,12 @@ from gnmt_tf.formats.signatures import DEFAULT, Columns
 from gnmt_tf.runtime.litert import LiteEngine
 from gnmt_tf.runtime.local import LocalModel, Runtime
 from gnmt_tf.server.refusals import RefusalError
-from gnmt_tf.server.worker import Worker, WorkerEndedError
+from gnmt_tf.server.snapshot import Snapshot
+from gnmt_tf.server.worker import Worker, WorkerEndedError, answer_calls
 
 _IDLE_SECONDS = 120
 """A worker process with nothing to do for this long gives its memory back."""
 _WARM_UP = ([b"Hello."], [b"Hello.", b"It is 5 km from here."])
-
-
-@dataclasses.dataclass(frozen=True)
-class _Snapshot(ModelFolder):
-    """A folder as it was when it was read: it may be deleted or replaced while it is served."""
-
-    stored: dict[str, Any]
-    tflite: bytes
-
-    @classmethod
-    def of(cls, folder: ModelFolder) -> Self:
-        tflite = folder.read_tflite() if folder.tflite_file.exists() else b""
-        return cls(folder.path, folder.metadata(), tflite)
-
-    def metadata(self) -> dict[str, Any]:
-        return self.stored
-
-    def read_tflite(self) -> bytes:
-        return self.tflite
 
 
 class ModelVersion:
@@ -46,7 +28,7 @@ class ModelVersion:
 
     def __init__(self, name: str, folder: ModelFolder, threads: int) -> None:
         self.name, self.number, folder = name, folder.version, folder.resolved()
-        self.folder = _Snapshot.of(folder)
+        self.folder = Snapshot.of(folder)
         self.languages = languages_of(self.folder.stored)
         self.signatures = read_signatures(folder.path)
         self._saved_model = LocalModel(folder, Runtime.SAVEDMODEL, threads)
@@ -85,9 +67,10 @@ class ModelVersion:
         """The same from a process of low priority, which cancelling ends."""
         loop = asyncio.get_running_loop()
 
-        async def run_in(worker: Worker) -> Columns:
+        async def run_in(worker: Worker, *start: object) -> Columns:
             try:
-                outputs = await loop.run_in_executor(threads, worker.run, signature, inputs)
+                for sent in (*start, (signature, inputs)):
+                    outputs = await loop.run_in_executor(threads, worker.relay, sent)
             except BaseException:
                 worker.stop()
                 raise
@@ -99,7 +82,7 @@ class ModelVersion:
             dismissal.cancel()
             with contextlib.suppress(WorkerEndedError):  # perhaps before this call
                 return await run_in(idle)
-        return await run_in(Worker(self.folder))
+        return await run_in(Worker(), functools.partial(answer_calls, self.folder))
 
     def dismiss_workers(self) -> None:
         """End the idle worker processes."""

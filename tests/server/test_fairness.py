@@ -1,11 +1,13 @@
 """Long, abandoned and stalled requests hold up no others."""
 
+import asyncio
 import contextlib
 import http.client
 import json
 import os
 import signal
 import socket
+import statistics
 import sys
 import threading
 from pathlib import Path
@@ -18,6 +20,7 @@ from servers import until
 from gnmt_tf import Translator
 from gnmt_tf.formats.limits import MAX_REQUEST_BYTES
 from gnmt_tf.formats.tensors import predict_request
+from gnmt_tf.server.batching import GatheringLane, Job
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 
@@ -77,6 +80,23 @@ def test_a_worker_that_dies_while_idle_costs_no_request(server):
         os.kill(*server.workers(), signal.SIGKILL)
 
 
+def test_a_large_document_is_parsed_apart_and_stops_when_abandoned():
+    body = {
+        "q": "<p>It is <b>late</b>." * 150_000,
+        "format": "html",
+        "source": "en",
+        "target": "fr",
+    }
+    with servers.running() as server:
+        with contextlib.closing(http.client.HTTPConnection(server.url[7:])) as connection:
+            connection.request(
+                "POST", "/translate", json.dumps(body), {"Content-Type": "application/json"}
+            )
+            until(server.workers)
+        until(lambda: not server.workers())
+        assert server.metric("gnmt_requests_total", route="/translate", code="CANCELLED") == 1
+
+
 def test_a_long_row_has_the_translators_result(server, shipped):
     """A row's quotation marks and its confidence depend on all of it, so no cut is harmless."""
     rows = [f'He said: "Mr. Smith left. {SENTENCE * 300}\n\nIt is late."', "Yes.", SENTENCE * 50]
@@ -134,3 +154,27 @@ def test_headers_and_bodies_that_never_end_are_timed_out():
         b.sendall(b"POST /translate HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n\r\nq")
         assert a.recv(100) == b""
         assert b" 504 " in b.recv(100)
+
+
+def test_clients_that_ask_again_at_once_are_gathered_in_equal_batches():
+    batches = []
+
+    async def run(version, signature, inputs):
+        batches.append(len(inputs["text"]))
+        await asyncio.sleep(0.02)
+        return {"translation": inputs["text"]}
+
+    async def client(lane, number):
+        for _ in range(20):
+            for _ in range(3 * number):  # answers reach the clients one after another
+                await asyncio.sleep(0)
+            result = asyncio.get_running_loop().create_future()
+            lane.submit(Job(None, "", {"text": [number]}, 1, result))
+            assert await result == {"translation": [number]}
+
+    async def clients():
+        lane = GatheringLane(run, 2)
+        await asyncio.gather(*(client(lane, number) for number in range(8)))
+
+    asyncio.run(clients())
+    assert statistics.median(batches) == 4

@@ -48,9 +48,10 @@ def test_text_and_its_alternatives(client, shipped):
     assert client.translate([TEXT, ""], "EN", "fr-CA").translated_text == [expected.text, ""]
 
 
-def test_html(client, shipped):
-    answer = client.translate(HTML, "auto", "fr", format="html").translated_text
-    assert answer == shipped.translate([HTML], format="html")[0].text != HTML
+@pytest.mark.parametrize("times", [1, 300])
+def test_html(client, shipped, times):
+    answer = client.translate(HTML * times, "auto", "fr", format="html").translated_text
+    assert answer == shipped.translate([HTML * times], format="html")[0].text != HTML * times
     for kept in ('<p class="a">', 'href="/x?a=1&amp;b=2"', "&lt;3", 'go("Yes.")'):
         assert kept in answer
 
