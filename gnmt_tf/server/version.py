@@ -18,7 +18,7 @@ from gnmt_tf.server.refusals import RefusalError
 from gnmt_tf.server.snapshot import Snapshot
 from gnmt_tf.server.worker import Worker, WorkerEndedError, answer_calls
 
-_IDLE_SECONDS = 120
+_IDLE_SECONDS = 60
 """A worker process with nothing to do for this long gives its memory back."""
 _WARM_UP = ([b"Hello."], [b"Hello.", b"It is 5 km from here."])
 
