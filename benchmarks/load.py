@@ -130,7 +130,7 @@ def _megabytes(server: Server) -> float:
 
 async def _speed(lines: Rows) -> None:
     columns = ["Protocol", "Lines a request", "Clients", "Lines a second", "Of bulk"]
-    print("", *columns, "Median ms", "99% ms", "", sep=" | ")
+    print("|", " | ".join([*columns, "Median ms", "99% ms"]), "|")
     print("|---" * 7 + "|")
     translator = Translator.load()
     translator.translate(lines)
