@@ -1,8 +1,11 @@
 """Which language a text is in, by py3langid's model of 139 languages."""
 
 import functools
+import io
+import lzma
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from importlib import resources
 from typing import Any, NamedTuple
 
 from gnmt_tf.corpus.languages import same
@@ -73,7 +76,17 @@ def evidence(texts: Iterable[str]) -> Evidence:
 
 @functools.cache
 def _model() -> Any:
-    """It takes most of a second and 100 MB, so it waits for its first use."""
+    """It takes most of a second and 100 MB, so it waits for its first use.
+
+    The library's own loader unpacks to a temporary file, which a read-only container cannot make.
+    """
+    import numpy as np
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
-    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+    packed = (resources.files("py3langid") / MODEL_FILE).read_bytes()
+    with np.load(io.BytesIO(lzma.decompress(packed))) as arrays:
+        classes, features, rows = (
+            arrays[x].tolist() for x in ("classes", "out_feat", "nextmove_row")
+        )
+        tables = arrays["ptc"], arrays["pc"], classes, arrays["nextmove"].data, features
+    return LanguageIdentifier(*tables, norm_probs=True, tk_row=rows)

@@ -10,8 +10,8 @@ from gnmt_tf.layers.embedding import Embedding
 from gnmt_tf.layers.recurrent import scan
 from gnmt_tf.ops.shapes import loop, shape_of
 
-_STRETCH = 6
-"""In time steps."""
+_STRETCH_ROWS = 200
+"""A stretch has as many time steps as make about this many rows."""
 
 
 class LiteArithmetic(Arithmetic):
@@ -45,11 +45,12 @@ class LiteArithmetic(Arithmetic):
         steps, batch, _ = shape_of(x)
         if not tf.is_tensor(batch):
             return None
+        length = _STRETCH_ROWS // tf.maximum(batch, 1) + 1
 
         def stretch(carried: tuple[Any, ...]) -> tuple[Any, ...]:
             done, old, outputs = carried
-            new, state = scan(cell, x[done : done + _STRETCH], old)
-            return done + _STRETCH, state, tf.concat([outputs, new], axis=0)
+            new, state = scan(cell, x[done : done + length], old)
+            return done + length, state, tf.concat([outputs, new], axis=0)
 
         start = tf.constant(0), state, tf.expand_dims(state.m, 0)
         return loop(lambda carried: carried[0] < steps, stretch, start, ragged=True)[2][1:]

@@ -21,6 +21,8 @@ class ShortlistIds(NamedTuple):
     """For every source. Their weights are a constant of an exported graph, so int8 serves."""
     own: tf.Tensor
     """[batch, n], padded with `PAD`."""
+    used: Any = None
+    """Past this many columns of `own` there is only padding."""
 
 
 class Outputs(NamedTuple):
@@ -35,7 +37,7 @@ class OwnOutputs(NamedTuple):
     """The layer's weights for ids that differ from source to source."""
 
     vectors: tf.Tensor
-    """[batch, units, n]"""
+    """[batch, units, used]"""
     bias: tf.Tensor
     """[batch, 1, n]"""
     padding: tf.Tensor
@@ -55,9 +57,9 @@ class SoftmaxLayer(Saveable, keras.layers.Layer):
         """The output vectors and biases of ids [n], for `call`'s `among`."""
         return Outputs(arithmetic().matrix(self.embedding.table, ids), tf.gather(self.bias, ids))
 
-    def own_outputs(self, ids: tf.Tensor) -> OwnOutputs:
-        """Look up ids [batch, n] once, for use at every step."""
-        vectors, ids = self.embedding(ids), tf.expand_dims(ids, 1)
+    def own_outputs(self, listed: ShortlistIds) -> OwnOutputs:
+        """Look up each source's own ids once, for use at every step."""
+        vectors, ids = self.embedding(listed.own[:, : listed.used]), tf.expand_dims(listed.own, 1)
         padding = tf.cast(tf.equal(ids, PAD), vectors.dtype) * -1e9
         return OwnOutputs(tf.transpose(vectors, [0, 2, 1]), tf.gather(self.bias, ids), padding)
 
@@ -68,7 +70,10 @@ class SoftmaxLayer(Saveable, keras.layers.Layer):
 
     def own_logits(self, x: tf.Tensor, own: OwnOutputs, rows: Rows) -> tf.Tensor:
         """For each row of `x`, the logits of its source's own ids."""
-        logits = tf.matmul(rows.spread(x), own.vectors) + own.bias
+        # Back to the full width: the softmax's rounding must not depend on the rest of the batch.
+        width, used = own.bias.shape[2], tf.matmul(rows.spread(x), own.vectors)
+        logits = tf.slice(tf.pad(used, [[0, 0], [0, 0], [0, width]]), [0, 0, 0], [-1, -1, width])
+        logits += own.bias
         return rows.pack(self._clipped(logits) + own.padding)
 
     def _clipped(self, logits: tf.Tensor) -> tf.Tensor:

@@ -120,7 +120,7 @@ class Network(Saveable, keras.Model):
         blank = None if self.attends else tf.zeros_like(tf.expand_dims(source, 1), tf.float32)
         if not listed:
             return Encoded(memory, blank), state
-        common, own = self.softmax.outputs(listed.common), self.softmax.own_outputs(listed.own)
+        common, own = self.softmax.outputs(listed.common), self.softmax.own_outputs(listed)
         return Encoded(memory, blank, common, own), state
 
     def step(

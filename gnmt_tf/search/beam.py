@@ -266,17 +266,14 @@ class BeamSearch:
     ) -> tuple[tf.Tensor, tf.Tensor]:
         """The log-probabilities of each row's best next pieces, and their columns in `logits`."""
         # The end may follow neither the start nor a bare space, so a translation is never blank.
-        shortlist, probs = self.shortlist, tf.nn.softmax(logits)
-        unfinished = tf.cast(tf.equal(last, BOS) | tf.equal(last, _SPACE), tf.int32)
-        if shortlist:  # it starts with the end
-            ends = tf.slice(probs, [0, 0], [-1, 1]) * tf.gather([[1.0], [0.0]], unfinished)
-            probs = tf.concat([ends, tf.slice(probs, [0, 1], [-1, -1])], axis=1)
+        allowed = np.ones([2, logits.shape[1]], np.float32)
+        if self.shortlist:
+            allowed[1, Shortlist.END_COLUMN] = 0
         else:
-            allowed = np.ones([2, logits.shape[1]], np.float32)
             allowed[:, list(self.suppressed)] = allowed[1, EOS] = 0
-            probs *= tf.gather(allowed, unfinished)
-        fewest = shortlist.fewest if shortlist else logits.shape[1]
-        probs, columns = tf.math.top_k(probs, tf.minimum(size, fewest))
+        unfinished = tf.cast(tf.equal(last, BOS) | tf.equal(last, _SPACE), tf.int32)
+        probs = tf.nn.softmax(logits) * tf.gather(allowed, unfinished)
+        probs, columns = tf.math.top_k(probs, tf.minimum(size, logits.shape[1]))
         log_probs = tf.math.log(probs)
         # The threshold, if it is no wider, drops all that this would.
         margin, threshold = self.settings.margin, options.threshold

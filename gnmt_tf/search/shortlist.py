@@ -29,6 +29,9 @@ class Shortlist:
     source gets fewer.
     """
 
+    END_COLUMN = 0
+    """Where `EOS` is in every list."""
+
     def __init__(
         self, size: int, least_own: int, lexical_table: LexicalTable, suppressed: Sequence[int]
     ) -> None:
@@ -36,7 +39,6 @@ class Shortlist:
         common = lexical_table.common[~np.isin(lexical_table.common, [EOS, *suppressed])]
         self._common = np.array([EOS, *common[: size - least_own - 1]], np.int32)
         self._own = size - len(self._common)
-        self.fewest = len(self._common) + self._room(0)
 
         table = np.column_stack([np.arange(pieces), lexical_table.table])
         weights = np.column_stack([np.full(pieces, 255), lexical_table.weights])
@@ -63,11 +65,10 @@ class Shortlist:
         totals = tf.scatter_nd(
             tf.reshape(keys, [-1, 1]), tf.reshape(weights, [-1]), [batch * self._pieces]
         )
-        most = self._room(width)
-        totals, own = tf.math.top_k(reshaped(totals, [batch, self._pieces]), most)
+        totals, own = tf.math.top_k(reshaped(totals, [batch, self._pieces]), self._own)
         lengths = tf.reduce_sum(tf.cast(source > PAD, tf.int32), axis=1, keepdims=True)
-        wanted = (totals > 0) & (tf.range(most) < self._room(lengths))
-        return ShortlistIds(self._common, tf.where(wanted, own, PAD))
+        wanted = (totals > 0) & (tf.range(self._own) < self._room(lengths))
+        return ShortlistIds(self._common, tf.where(wanted, own, PAD), self._room(width))
 
     def _room(self, length: Any) -> Any:
         least = tf.minimum if tf.is_tensor(length) else min

@@ -114,12 +114,13 @@ export function forLiteRtJs(model: Uint8Array): Uint8Array<ArrayBuffer> {
 
   // A FlatBuffer's offsets count from their own place. Vectors and strings start with a length.
   const uint32 = (at: number) => view.getUint32(at, true);
-  const follow = (at: number) => {
-    if (at + uint32(at) + 4 > bytes.length) throw new Error("The model is cut short or damaged");
-    return at + uint32(at);
+  const inside = (at: number) => {
+    if (at + 4 > bytes.length) throw new Error("The model is cut short or damaged");
+    return at;
   };
+  const follow = (at: number) => inside(at + uint32(at));
   const field = (table: number, id: number) => {
-    const vtable = table - view.getInt32(table, true);
+    const vtable = inside(table - view.getInt32(table, true));
     const slot = 4 + 2 * id;
     const offset = slot < view.getUint16(vtable, true) && view.getUint16(vtable + slot, true);
     if (!offset) throw new Error("The model is not from gnmt-tf: it has no signatures");

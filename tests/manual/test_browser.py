@@ -126,7 +126,10 @@ def test_earlier_releases_files_translate_whatever_their_signatures_order(
         ("'missing.tflite'", "HTTP 404"),
         ("'index.html'", "not a .tflite"),
         ("(await (await fetch('model.tflite')).bytes()).subarray(0, 100)", "damaged"),
-        ("(await (await fetch('model.tflite')).bytes()).subarray(0, -1e6)", "Failed to load model"),
+        (
+            "(await (await fetch('model.tflite')).bytes()).subarray(0, -1e6)",
+            "damaged|Failed to load",
+        ),
     ],
 )
 def test_a_wrong_file_is_named_as_such(run, model, message):

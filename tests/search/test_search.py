@@ -236,7 +236,7 @@ def test_a_shortlist_takes_common_then_own_pieces_then_the_most_wanted_partners(
     table[[5, 6]] = [[10, 11, 13], [12, 3, 13]]
     weights[[5, 6]] = [[200, 100, 90], [120, 99, 90]]
     shortlist = Shortlist(6, 4, LexicalTable(np.array([19, 3, 7]), table, weights), [PAD, BOS, 19])
-    common, own = shortlist(padded([[5, 6, EOS], [6, EOS]]))
+    common, own, _ = shortlist(padded([[5, 6, EOS], [6, EOS]]))
     assert common.tolist() == [EOS, 3]
     assert own.numpy().tolist() == [[5, 6, 10, 13], [6, 12, 13, PAD]]
 
@@ -247,5 +247,6 @@ def test_a_short_source_gets_a_shorter_list_whatever_else_is_in_its_batch():
     shortlist, sources = Shortlist(110, 100, table, [PAD, BOS]), [range(30, 35), range(30, 90)]
     own = shortlist(padded([list(x) for x in sources])).own.numpy()
     assert np.count_nonzero(own, axis=1).tolist() == [32, 100]
-    assert own[0, :32].tolist() == shortlist(padded([list(sources[0])])).own[0].numpy().tolist()
+    alone = shortlist(padded([list(sources[0])]))
+    assert (alone.own[0].numpy().tolist(), alone.used) == (own[0].tolist(), 32)
     assert all(set(source) <= set(row) for source, row in zip(sources, own, strict=True))

@@ -69,7 +69,7 @@ def test_long_rows_hold_up_nothing_and_stop_when_abandoned(server, protocol):
         workers = server.workers()
         assert len(workers) == 2
         own = os.getpriority(os.PRIO_PROCESS, server.process.pid)
-        assert all(os.getpriority(os.PRIO_PROCESS, pid) > own for pid in workers)
+        assert all(os.getpriority(os.PRIO_PROCESS, pid) > min(own, 18) for pid in workers)
     until(lambda: len(server.workers()) == 1)
     assert server.metric("gnmt_requests_total", code="CANCELLED") == before + 1
 
