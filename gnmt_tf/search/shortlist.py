@@ -14,8 +14,8 @@ from gnmt_tf.vocab.vocabulary import EOS, PAD
 
 _LEAST_OWN = 128
 _CANDIDATES = 32
-_OWN_STEP, _SOURCE_STEP = 32, 20
-"""A source gets this many more pieces of its own for so many more of its length."""
+_OWN_STEP, _SOURCE_STEP = 32, 16
+"""A source starts with two steps of own pieces, and gets another for each step of its length."""
 # A weight is stored in a byte. Sums are of whole numbers, so that they are exact.
 _VALUES = np.array([*np.arange(255) ** 2, 1 << 22], np.int32)
 
@@ -72,4 +72,4 @@ class Shortlist:
 
     def _room(self, length: Any) -> Any:
         least = tf.minimum if tf.is_tensor(length) else min
-        return least((length // _SOURCE_STEP + 1) * _OWN_STEP, self._own)
+        return least((length // _SOURCE_STEP + 2) * _OWN_STEP, self._own)

@@ -12,7 +12,7 @@ from networks import network, operators, padded, randomize
 
 from gnmt_tf import Translator, UserError
 from gnmt_tf.graph.fixed_point import FixedPoint, FixedPointModule, FixedPointSearch
-from gnmt_tf.layers.arithmetic import matrices
+from gnmt_tf.layers.arithmetic import INT8, largest_weights, matrices
 from gnmt_tf.layers.linear import Linear
 from gnmt_tf.models.trained import TrainedModel
 from gnmt_tf.models.weights import input_ranges
@@ -72,9 +72,12 @@ def test_the_tflite_keeps_trainings_weights_and_scales_and_no_fake_quantisation(
         if len(tensor["quantization_parameters"]["scales"]) > 1
     ]
     fake = FakeQuantized(model)
-    for kernel in (fake.matrix(w).numpy() for w in matrices(model) if "kernel" in w.name):
-        same = (np.isclose(kernel, x, rtol=1e-5).mean() for x in stored if x.shape == kernel.shape)
-        assert max(same) > 0.9999
+    for weight in (w for w in matrices(model) if "kernel" in w.name):
+        kernel, steps = fake.matrix(weight).numpy(), weight / largest_weights(weight) * INT8
+        tied = np.abs(steps.numpy() % 1 - 0.5) < 1e-4  # either neighbour is right
+        alike = (np.isclose(kernel, x, rtol=1e-5) for x in stored if x.shape == kernel.shape)
+        assert tied.mean() < 0.01
+        assert any(same[~tied].all() for same in alike)
     assert "FULLY_CONNECTED" in operators(tuned)
     assert not {"FAKE_QUANT", "QUANTIZE"} & operators(tuned)
 

@@ -246,7 +246,7 @@ def test_a_short_source_gets_a_shorter_list_whatever_else_is_in_its_batch():
     table = LexicalTable(np.arange(10, 20), *random.integers(20, 250, (2, 250, 30)))
     shortlist, sources = Shortlist(110, 100, table, [PAD, BOS]), [range(30, 35), range(30, 90)]
     own = shortlist(padded([list(x) for x in sources])).own.numpy()
-    assert np.count_nonzero(own, axis=1).tolist() == [32, 100]
+    assert np.count_nonzero(own, axis=1).tolist() == [64, 100]
     alone = shortlist(padded([list(sources[0])]))
-    assert (alone.own[0].numpy().tolist(), alone.used) == (own[0].tolist(), 32)
+    assert (alone.own[0].numpy().tolist(), alone.used) == (own[0].tolist(), 64)
     assert all(set(source) <= set(row) for source, row in zip(sources, own, strict=True))
