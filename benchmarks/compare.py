@@ -1,5 +1,6 @@
 """Times gnmt-tf beside CTranslate2 models, text to text, and prints a Markdown table."""
 
+import itertools
 import random
 from functools import partial
 from pathlib import Path
@@ -25,13 +26,13 @@ def main(
     prefix: Annotated[str, typer.Option(help="Goes in front of the peers' input.")] = "",
     singles: Annotated[int, typer.Option(help="Lines to time one at a time.")] = 500,
     bulk: Annotated[int | None, typer.Option(help="Lines in bulk. The default is all.")] = None,
-    use_float: Annotated[bool, typer.Option("--float", help="SavedModel and float32.")] = False,
+    runtime: Annotated[str, typer.Option(help="Ours.")] = "litert",
+    compute_types: Annotated[str, typer.Option(help="The peers', with commas.")] = "int8",
 ) -> None:
     """Compare speed, BLEU, chrF, output length and peak memory. Our speed-up is in brackets."""
-    runtime, compute_type = ("savedmodel", "float32") if use_float else ("litert", "int8")
     makers = {"gnmt-tf": partial(engines.ours, model, runtime)}
-    for peer in peers:
-        makers[peer.name] = partial(engines.ctranslate2, peer, compute_type, beam, prefix)
+    for peer, kind in itertools.product(peers, compute_types.split(",")):
+        makers[f"{peer.name}, {kind}"] = partial(engines.ctranslate2, peer, kind, beam, prefix)
     contest = Contest(makers, [["This is a warm-up sentence."] * size for size in (1, 64)])
 
     print("| Lines | Engine | One at a time | In bulk | BLEU | chrF | Length / reference ", end="")

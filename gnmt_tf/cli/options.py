@@ -62,7 +62,8 @@ Dev = Annotated[
     ),
 ]
 Preset = Annotated[
-    str | None, Option(help="tiny, small (the default), gnmt-v2, gnmt, seq2seq or rnn-encdec.")
+    str | None,
+    Option(help="tiny, small (the default), base, gnmt-v2, gnmt, seq2seq or rnn-encdec."),
 ]
 Weights = Annotated[
     list[str] | None,

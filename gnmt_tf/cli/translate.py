@@ -1,7 +1,6 @@
 """`gnmt-tf translate`."""
 
 import contextlib
-import functools
 import io
 import json
 import logging
@@ -119,8 +118,7 @@ def _translate_documents(
 
         if source and target:
             return translator.translate_file(source, target, format, progress=progress, **search)
-        run = PlainTranslator(functools.partial(translator.translate, **search))
-        run([])
+        run = PlainTranslator(translator.translate, **search)
         with _input(source) as stream, naming(source or "stdin"):
             data = read_whole(stream)
             data = translate_document(data, str(format), run, translator.languages, progress)

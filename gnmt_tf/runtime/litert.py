@@ -25,10 +25,10 @@ class LiteEngine:
         self._turns: dict[int, threading.Semaphore] = {}
         self.signatures = self._idle[0].signatures
 
-    def run(self, signature: str, inputs: Columns) -> Columns:
-        """As the SavedModel's signature of this name."""
-        call = functools.partial(self._call, signature)
-        return dispatch(call, inputs, threads=self._threads, shares=self._threads)
+    def run(self, signature: str, inputs: Columns, threads: int | None = None) -> Columns:
+        """As the SavedModel's signature of this name. `threads` limits this call's own."""
+        call, threads = functools.partial(self._call, signature), threads or self._threads
+        return dispatch(call, inputs, threads=threads, shares=threads)
 
     def _call(self, signature: str, inputs: Columns) -> Columns:
         # A forked child has turns of its own: its parent's threads would never give theirs back.

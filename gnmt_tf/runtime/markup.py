@@ -1,7 +1,9 @@
 """Between a translator's results and the plain strings that documents take."""
 
+import functools
 import logging
 from collections.abc import Callable, Iterable
+from typing import Any
 
 from gnmt_tf.corpus.languages import Languages
 from gnmt_tf.documents.document import read_markup
@@ -19,8 +21,9 @@ type Run = Callable[[list[str]], list[Translation]]
 class PlainTranslator:
     """From texts to texts. It logs each that fails, and keeps the last one's status."""
 
-    def __init__(self, run: Run) -> None:
-        self._run, self.status = run, Status.OK
+    def __init__(self, translate: Callable[..., list[Translation]], **options: Any) -> None:
+        self._run, self.status = functools.partial(translate, **options), Status.OK
+        self._run([])  # refuses bad options before any file is read
 
     def __call__(self, texts: list[str]) -> list[str]:
         results = self._run(texts)

@@ -32,6 +32,8 @@ class SavedModelEngine:
             use_per_session_threads=True,
             allow_soft_placement=True,
             gpu_options={"allow_growth": True},
+            # Grappler would take two thirds of the time to load, and gain nothing on small ops.
+            graph_options={"rewrite_options": {"disable_meta_optimizer": self._narrow}},
         )
         # The session gets its own threads, so that this choice binds no other code.
         with process.environment(TF_OVERRIDE_GLOBAL_THREADPOOL="1"):

@@ -155,10 +155,7 @@ class Translator:
         from gnmt_tf.documents.files import translate_path
         from gnmt_tf.runtime.markup import PlainTranslator
 
-        run = PlainTranslator(
-            functools.partial(self.translate, beam=beam, alpha=alpha, beta=beta, glossary=glossary)
-        )
-        run([])  # refuses bad options before any file is read
+        run = PlainTranslator(self.translate, beam=beam, alpha=alpha, beta=beta, glossary=glossary)
         translate_path(Path(source), Path(target), format, run, self.languages, progress)
         return run.status
 

@@ -1,7 +1,6 @@
 """One version of a model, loaded, and the engines that run it."""
 
 import asyncio
-import collections
 import contextlib
 import functools
 from concurrent.futures import Executor
@@ -32,10 +31,8 @@ class ModelVersion:
         self.languages = languages_of(self.folder.stored)
         self.signatures = read_signatures(folder.path)
         self._saved_model = LocalModel(folder, Runtime.SAVEDMODEL, threads)
-        self._engines = collections.deque(
-            [LiteEngine(self.folder, 1)] if self.folder.tflite else []
-        )
-        self.lite_signatures = {name for engine in self._engines for name in engine.signatures}
+        self._lite = LiteEngine(self.folder, threads) if self.folder.tflite else None
+        self.lite_signatures = self._lite.signatures if self._lite else set()
         self._workers: dict[Worker, asyncio.TimerHandle] = {}
         for texts in _WARM_UP:
             self.run(DEFAULT, {"text": texts})
@@ -53,15 +50,9 @@ class ModelVersion:
 
     def run(self, signature: str, inputs: Columns) -> Columns:
         """A signature's outputs, from the calling thread."""
-        if signature not in self.lite_signatures:
-            return self._saved_model.run(signature, inputs)
-        try:
-            engine = self._engines.pop()
-        except IndexError:
-            engine = LiteEngine(self.folder, 1)
-        outputs = engine.run(signature, inputs)
-        self._engines.append(engine)
-        return outputs
+        if self._lite and signature in self.lite_signatures:
+            return self._lite.run(signature, inputs, threads=1)
+        return self._saved_model.run(signature, inputs)
 
     async def run_in_worker(self, signature: str, inputs: Columns, threads: Executor) -> Columns:
         """The same from a process of low priority, which cancelling ends."""
