@@ -137,9 +137,8 @@ class _Converter(TFLiteSavedModelConverterV2):
     """What `TFLiteConverter.from_saved_model` makes, once it has loaded the graph for nothing."""
 
     def convert(self) -> bytes:
-        """Without debug information, for which TensorFlow 2.20 loads the whole graph again."""
-        graph, _, _ = self._load_saved_model(self.saved_model_dir, self._saved_model_tags)
-        return self._convert_from_saved_model(graph)
+        """Without statistics or debug information, for each of which it loads the graph again."""
+        return self._convert_from_saved_model(tf.compat.v1.GraphDef())
 
     def _optimize_tflite_model(self, model: bytes, *_: Any, **__: Any) -> bytes:
         """Skip a slow search, in Python, for equal buffers: the converter has merged them."""

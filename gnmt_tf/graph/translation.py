@@ -1,6 +1,7 @@
 """Bytes in, translated bytes out: the one graph that every runtime wraps."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import NamedTuple, Self
 
 import tensorflow as tf
@@ -25,6 +26,7 @@ from gnmt_tf.vocab.segmenter import Match, Segmenter, Segments
 from gnmt_tf.vocab.vocabulary import EOS, PAD, POINTER
 
 Search = Callable[[tf.Tensor], Hypotheses] | CustomSearch
+_BYTES = tf.TensorSpec([None], tf.int32)
 
 
 class Translated(NamedTuple):
@@ -82,6 +84,11 @@ class TranslationGraph:
         self.assets, self.lexer = assets, Lexer(profile, conventions, glossary)
         self.spaced_target, self._alpha = profile.spaced_target, alpha
         self.read = Preprocessor(self.lexer, profile, conventions)
+        # Traced once for all of an export's signatures.
+        self._traced_read = {
+            locate: tf.function(partial(self.read, locate=locate), [_BYTES], autograph=False)
+            for locate in (False, True)
+        }
         self._align = Aligner(assets)
         self._segment = Segmenter(assets.source)
         self._cut = SentenceCutter(assets.source, profile.longest)
@@ -101,7 +108,10 @@ class TranslationGraph:
     ) -> Translated:
         """Translate bytes, int32 [length], each row ending with `ROW_END`."""
         custom = search if isinstance(search, CustomSearch) else None
-        reading = self.read(text, locate=bool(custom))
+        if tf.executing_eagerly():
+            reading = self.read(text, locate=bool(custom))
+        else:
+            reading = self._traced_read[bool(custom)](text)
         segments = self._segment(reading.clean, tokenize)
         parts, copies = self._cut(segments.ids), None
         words = self._align.words(reading, segments) if custom else None

@@ -23,6 +23,7 @@ from gnmt_tf.text.lexer import Lexer
 from gnmt_tf.text.parts import is_placeholder
 from gnmt_tf.text.preprocessor import Preprocessed, Preprocessor
 from gnmt_tf.text.profile import TextProfile
+from gnmt_tf.text.rules import named_characters
 from gnmt_tf.text.span_placement import are
 from gnmt_tf.text.tokens import NUMBERS, Token
 from gnmt_tf.vocab.placeholders import SENTENCE_MARK, SLOTS, Kind
@@ -48,10 +49,12 @@ class PairPreprocessor:
     def __init__(
         self, profile: TextProfile, target: Vocabulary, languages: Languages | None
     ) -> None:
-        letters = filter(str.isalpha, "".join(target.texts[FIRST_LEARNED:]))
+        conventions = Conventions.of(languages)
+        letters = set(filter(str.isalpha, "".join(target.texts[FIRST_LEARNED:])))
+        # Left as in a source, these give the same automaton, whose megabyte a file holds once.
+        letters -= set(named_characters(conventions, profile.number_endings))
         alphabet = "".join(sorted({*profile.alphabet, *letters, *string.ascii_letters}))
         profile = dataclasses.replace(profile, alphabet=alphabet)
-        conventions = Conventions.of(languages)
         lexer = Lexer(profile, conventions, {})
         self._read = Preprocessor(lexer, profile, conventions, whole_rows=True)
 
