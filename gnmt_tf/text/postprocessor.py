@@ -23,8 +23,8 @@ LABEL = 512
 
 _FIRST_ID = FIRST_BYTE + placeholders.FIRST
 _CLOSING = regex.compile(r"[\s\p{Sentence_Terminal}\p{Pf}\"]*")
-_LONGEST_ENDING = 4 * MOST_ERASED
-"""In bytes."""
+_TERM_END = 4 * (MOST_ERASED + SHORTEST_STEM)
+"""The bytes that hold all the letters that may be erased, and those that must stay."""
 
 
 class Drafts(NamedTuple):
@@ -204,10 +204,12 @@ def _spelled(drafts: Drafts, read: Preprocessed, own: _OwnSpans) -> Slices:
 
     once, twice = (tf.equal(x, FIRST_BYTE + placeholders.ERASE) for x in after)
     erased = ones(are(own.kinds, Token.TERM) & ~own.dropped & once) * (1 + ones(twice))
-    ending = tf.maximum((starts + lengths)[:, :, None] - 1 - tf.range(_LONGEST_ENDING), 0)
-    letters = count(tf.not_equal(tf.gather(read.pool, ending) // 64, 2), exclusive=True)
-    cut = lengths - tf.reduce_sum(ones(letters < erased[:, :, None]), axis=2)
-    return Slices(starts, tf.where(own.real, tf.where(cut < SHORTEST_STEM, lengths, cut), 0))
+    back = tf.range(_TERM_END)
+    ending = tf.maximum((starts + lengths)[:, :, None] - 1 - back, 0)
+    leads = tf.not_equal(tf.gather(read.pool, ending) // 64, 2) & (back < lengths[:, :, None])
+    erased *= ones(tf.reduce_sum(ones(leads), axis=2) - erased >= SHORTEST_STEM)
+    cut = tf.reduce_sum(ones(count(leads, exclusive=True) < erased[:, :, None]), axis=2)
+    return Slices(starts, tf.where(own.real, lengths - cut, 0))
 
 
 def _raised(pool: tf.Tensor, slices: Slices, sizes: tf.Tensor) -> tf.Tensor:

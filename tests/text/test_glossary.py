@@ -38,6 +38,7 @@ def test_the_network_reads_the_term_and_its_translation():
         ("See horses", " Les \x10\x07ux", "Les chevaux"),
         ("See cities", " \x10s", "Écoles"),
         ("See a city", " La \x10\x07\x07\x07\x07", "La éco"),
+        ("See a <term>cat<to>mère</term>", " Les \x10\x07\x07s", "Les mères"),
         ("See a city", " Rien.", "Rien école."),
     ],
 )
