@@ -15,10 +15,10 @@ def _measure(label: str, *arguments: object) -> None:
 
 
 def main(
-    corpus: Annotated[str | None, typer.Option(help="Pairs for corpus and train.")] = None,
+    corpus: Annotated[list[str] | None, typer.Option(help="Pairs for corpus and prepare.")] = None,
     text: Annotated[Path | None, typer.Option(help="Lines for translate.")] = None,
 ) -> None:
-    """Print a Markdown table. `train` takes one step, so its time is preparation and export."""
+    """Print a Markdown table. The memory is the main process's."""
     print("| Command | Seconds | Peak MB |\n|---|---|---|")
     for copies in (1, 10):
         with tempfile.TemporaryDirectory() as scratch:
@@ -26,13 +26,14 @@ def main(
             if corpus:
                 with path.open("w", encoding="utf-8") as file:
                     # A letter in front keeps the copies from being dropped as duplicates.
-                    rows = ((c, row) for c in "ABCDEFGHIJ"[:copies] for _, row in Corpus([corpus]))
+                    rows = ((c, row) for c in "ABCDEFGHIJ"[:copies] for _, row in Corpus(corpus))
                     count = sum(
                         bool(file.write(f"{c} {r.source}\t{c} {r.target}\n")) for c, r in rows
                     )
                 _measure(f"`corpus`, {count:,} pairs", "corpus", path)
-                run = ["-o", Path(scratch, "run"), "--set", "steps=1"]
-                _measure(f"`train`, {count:,} pairs", "train", path, *run)
+                _measure(
+                    f"`prepare`, {count:,} pairs", "prepare", path, "-o", Path(scratch, "data")
+                )
             if text:
                 path.write_bytes(text.read_bytes() * copies)
                 count = text.read_bytes().count(b"\n") * copies

@@ -64,24 +64,23 @@ class Network(nn.Module):
 
 
 def training_step(
-    settings: Settings, pieces: int, *, sampled: bool
+    settings: Settings, pieces: int
 ) -> Callable[[tuple[np.ndarray, np.ndarray]], float]:
-    """Fused Adam on a label-smoothed loss, over all pieces or as many as `small` samples."""
+    """Fused Adam on a label-smoothed loss, with our sampled softmax and `precision`."""
     network, recipe = Network(settings, pieces), settings.training
     optimizer = torch.optim.Adam(network.parameters(), 1e-3, fused=True)
 
     def step(batch: tuple[np.ndarray, np.ndarray]) -> float:
         source, target = (torch.from_numpy(ids).long().T for ids in batch)
         previous = functional.pad(target[:-1], (0, 0, 1, 0), value=_BOS)
-        features, labels = network(source, previous).flatten(0, 1), target.flatten()
-        table, bias = network.embedding.weight, network.bias
-        if sampled:
-            others = torch.randperm(pieces)[: recipe.softmax_samples]
-            ids, places = torch.cat([torch.tensor([_PAD]), others, labels]).unique(True, True)
-            table, bias, labels = table[ids], bias[ids], places[-len(labels) :]
+        others, labels = torch.randperm(pieces)[: recipe.softmax_samples], target.flatten()
+        ids, places = torch.cat([torch.tensor([_PAD]), others, labels]).unique(True, True)
+        with torch.autocast("cpu", enabled=recipe.precision == "bfloat16"):
+            features = network(source, previous).flatten(0, 1)
+            logits = functional.linear(features, network.embedding.weight[ids], network.bias[ids])
         loss = functional.cross_entropy(
-            functional.linear(features, table, bias),
-            labels,
+            logits.float(),
+            places[-len(labels) :],
             ignore_index=_PAD,
             label_smoothing=recipe.label_smoothing,
         )

@@ -14,7 +14,15 @@ from gnmt_tf.config import Settings
 from gnmt_tf.data.folder import DataFolder
 from gnmt_tf.system import native
 
-_WARM_UP = 30
+_SHAPE = {
+    "units": 288,
+    "bidirectional_units": 144,
+    "readout_units": 576,
+    "encoder_layers": 4,
+    "batch_tokens": 4000,
+    "softmax_samples": 1200,
+}
+"""With 12,000 pieces, this has 8M weights."""
 
 
 def _ours(settings: Settings, pieces: int) -> Callable[[Any], float]:
@@ -31,38 +39,39 @@ def _ours(settings: Settings, pieces: int) -> Callable[[Any], float]:
     return lambda batch: float(graph(*step.arguments(*batch, next(numbers), now))[0])
 
 
-def _pytorch(settings: Settings, pieces: int, *, sampled: bool) -> Callable[[Any], float]:
+def _pytorch(settings: Settings, pieces: int) -> Callable[[Any], float]:
     native.keep_freed_memory()
     from torch_model import training_step
 
-    return training_step(settings, pieces, sampled=sampled)
+    return training_step(settings, pieces)
 
 
 def main(
     prepared: Annotated[Path, typer.Argument(help="A data folder.")],
-    steps: int = 150,
+    steps: int = 50,
 ) -> None:
     """Print target pieces a second, without padding."""
     native.prefer_small_ops()
     native.start_tensorflow()
     from gnmt_tf.data.preparation import PreparedData
 
-    settings, folder = Settings.from_preset("small"), DataFolder(prepared)
+    settings, folder = Settings.from_preset("small").override(_SHAPE), DataFolder(prepared)
     data = PreparedData(folder, folder, {}, settings)
     with data.batches as stream:
-        batches = stream[0][: _WARM_UP + steps]
-    shape = settings, len(data.assets.vocabulary)
+        batches = stream[0][:steps]
     makers = {
-        "gnmt-tf": partial(_ours, *shape),
-        "PyTorch": partial(_pytorch, *shape, sampled=False),
-        "PyTorch with our sampled softmax": partial(_pytorch, *shape, sampled=True),
+        f"{name}, {precision}": partial(
+            make, settings.override({"precision": precision}), len(data.assets.vocabulary)
+        )
+        for name, make in (("gnmt-tf", _ours), ("PyTorch", _pytorch))
+        for precision in ("float32", "bfloat16")
     }
-    timings = Contest(makers, batches[:_WARM_UP]).time(batches[_WARM_UP:])
-    pieces = sum(np.count_nonzero(target) for _, target in batches[_WARM_UP:])
-    print("| Trainer | Pieces a second | gnmt-tf's speed-up |\n|---|---|---|")
+    each_size = {len(source): (source[:, :3], target[:, :3]) for source, target in batches}
+    timings = Contest(makers, [*each_size.values(), batches[0]]).time(batches)
+    pieces = sum(np.count_nonzero(target) for _, target in batches)
+    print("| Trainer | Pieces a second |\n|---|---|")
     for name, timing in timings.items():
-        ratio = timing.seconds / timings["gnmt-tf"].seconds
-        print(f"| {name} | {pieces / timing.seconds:,.0f} | {ratio:.2f}x |")
+        print(f"| {name} | {pieces / timing.seconds:,.0f} |")
 
 
 if __name__ == "__main__":

@@ -115,6 +115,11 @@ class ModelSettings:
         return self.units <= NARROW_UNITS
 
     @property
+    def tiny(self) -> bool:
+        """Whether it trains too quickly to gain from compiled kernels or 16-bit products."""
+        return self.units < 128
+
+    @property
     def embedding_width(self) -> int:
         """Of the embeddings, and of the softmax's input."""
         return self.embedding_units or self.units
@@ -177,8 +182,8 @@ class TrainingSettings:
     """The rate falls by this many halvings, evenly spaced; with 0, in a straight line to 0."""
     weight_decay: NonNegativeFloat = 0.0
     """Each step shrinks the matrices by this times the learning rate."""
-    pull: NonNegativeFloat = 0.0
-    """Each step takes the weights back to the run's first ones, by this times the learning rate."""
+    replay: NonNegativeFloat = 0.0
+    """In fine-tuning, the weight of the steps that imitate the starting model: every second one."""
     gradient_norm: PositiveFloat = 5.0
     """Gradients are scaled down to this global norm."""
     dropout_epochs: NonNegativeFloat = 0.0
@@ -289,7 +294,7 @@ class Settings:
             ("softmax_samples", not recipe.xla, "xla=false"),
             ("likelihood_weight", recipe.samples, "samples"),
             ("dropout dropout_epochs", not recipe.samples, "samples=0"),
-            ("label_smoothing softmax_samples", not recipe.samples, "samples=0"),
+            ("label_smoothing softmax_samples replay", not recipe.samples, "samples=0"),
         ]
         for name in filter(values.get, names):
             for settings, met, condition in needs:

@@ -5,7 +5,7 @@
 1/assets.extra/fixed_point/       the int8 and int16 model for XLA, if it was asked for
 1/assets.extra/gnmt.json          format version, languages, settings, glossary, digests
 1/assets.extra/vocabulary.json    the pieces, and what the text rules learned
-1/assets.extra/partners.npz       what shortlists are made from
+1/assets.extra/partners.npz       what shortlists and replayed pairs are made from
 1/assets.extra/tf_serving_warmup_requests
 """
 

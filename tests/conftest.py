@@ -77,7 +77,7 @@ def tuned(tmp_path_factory, worker_id):
     """
     own = tmp_path_factory.getbasetemp()
     folder = own if worker_id == "master" else own.parent
-    settings = {"steps": 30, "batch_tokens": 300, "evaluations": 1, "quantize": 1, "augment": False}
+    settings = {"steps": 90, "batch_tokens": 300, "evaluations": 1, "quantize": 1, "augment": False}
     with filelock.FileLock(folder / "tuned.lock"):
         corpus = toy.write(folder / "jargon.tsv", toy.JARGON)
         return train([corpus], folder / "tuned", base="included", settings=settings)

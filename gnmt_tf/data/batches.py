@@ -62,10 +62,14 @@ def batched(
 
 
 def _fill(order: np.ndarray, costs: np.ndarray, budget: int) -> Iterator[np.ndarray]:
-    """Cut `order` into runs whose size times their largest cost is within the budget."""
+    """Cut `order` into runs whose size times their largest cost is within the budget.
+
+    Sizes have three significant bits, since some kernels are compiled for each.
+    """
     while len(order):
         widest = np.maximum.accumulate(costs[order[:budget]])
-        size = max(np.count_nonzero(widest * np.arange(1, len(widest) + 1) <= budget), 1)
+        size = int(np.count_nonzero(widest * np.arange(1, len(widest) + 1) <= budget)) or 1
+        size -= size % 2 ** max(size.bit_length() - 3, 0) * (size < len(order))
         yield order[:size]
         order = order[size:]
 

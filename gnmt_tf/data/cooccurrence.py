@@ -13,6 +13,7 @@ from gnmt_tf.vocab.vocabulary import EOS, PAD
 _CANDIDATES = 96
 _SMOOTHING = 3
 """Added to a source piece's count, so that one meeting is not taken for a certainty."""
+_SMOOTHING_BESIDE_BASE = 12
 
 
 def learn_lexical_table(
@@ -24,7 +25,8 @@ def learn_lexical_table(
     """The target pieces by frequency, and those that each source piece makes most likelier.
 
     `chunks` are of sources and targets. `unprompted` ids are listed for every source. What a `base`
-    lists from an earlier corpus stays in the running.
+    lists from an earlier corpus stays in the running. Against it, a target piece counts by the
+    share of its sentences that hold the source piece, or chance meetings would crowd it out.
     """
     together = scipy.sparse.csr_array((size, size), dtype=np.float32)
     seen, counts, pairs = np.zeros(size), np.zeros(size), 0
@@ -43,11 +45,13 @@ def learn_lexical_table(
     chance[common[:ALWAYS_SHORTLISTED]] = 1
     table = np.full((size, _CANDIDATES), PAD, np.uint16)
     weights = np.zeros(table.shape, np.uint8)
+    smoothing = _SMOOTHING_BESIDE_BASE if base else _SMOOTHING
     for piece in range(size):
         row = slice(*together.indptr[piece : piece + 2])
         ids = together.indices[row]
-        gains = together.data[row] / (seen[piece] + _SMOOTHING) - chance[ids]
+        gains = together.data[row] / (seen[piece] + smoothing) - chance[ids]
         if base and piece < len(base.table):
+            gains *= together.data[row] / counts[ids]
             ids, gains = _joined(ids, gains, base.table[piece], (base.weights[piece] / 254) ** 2)
         best = np.argsort(-gains, kind="stable")[: min(_CANDIDATES, np.count_nonzero(gains > 0))]
         table[piece, : len(best)] = ids[best]

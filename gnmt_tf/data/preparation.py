@@ -26,6 +26,7 @@ from gnmt_tf.errors import UserError, reading
 from gnmt_tf.folder import languages_of
 from gnmt_tf.system import workers
 from gnmt_tf.text.assets import TextAssets
+from gnmt_tf.vocab.bigrams import NO_BIGRAMS, count_bigrams
 from gnmt_tf.vocab.lexical_table import LexicalTable
 from gnmt_tf.vocab.placeholders import ERASE, SLOTS, Kind, placeholder
 from gnmt_tf.vocab.vocabulary import FIRST_BYTE, Vocabulary
@@ -98,6 +99,10 @@ def learn(
         earlier = base.lexical_table if base else None
         table = learn_lexical_table(chunks, len(target), unprompted, earlier)
         assets = dataclasses.replace(assets, lexical_table=table)
+    # Bigrams of a fine-tuning corpus alone would pass for those of all that the model knows.
+    if not base or len(base.bigrams):
+        counted = count_bigrams([x for x, _ in chunks], base.bigrams if base else NO_BIGRAMS)
+        assets = dataclasses.replace(assets, bigrams=counted)
     assets.write(folder.path)
 
 

@@ -18,7 +18,7 @@ Change = tuple[str, str]
 """An ending, and what replaces it."""
 
 _RARE_CHARACTER = 2e-6
-_LONGEST_ENDING = 3
+_LONGEST_ENDING, _LONGEST_ACRONYM = 3, 4
 _MAX_WORDS, _MAX_ENDINGS, _MAX_PLURALS = 30_000, 8, 40
 # A word, whether it follows another one, and any full stop with what follows that.
 _WORD = regex.compile(rf"(?V1)((?<=[\p{{Ll}},] ))?({SPACED_LETTER}+|\p{{L}})(\.[ \n])?")
@@ -76,11 +76,13 @@ def usages(text: str) -> dict[str, Usage]:
         # An ordinary word can end a sentence or two by chance, so it needs more evidence.
         inside, always = dotted[word], dotted[word] + final[word] > 0.8 * count
         abbreviated = inside > max(3 if lower[word] else 1, final[word] / (6 if always else 1))
+        # Few acronyms spell a long word, which is likelier to be in capitals for emphasis.
+        rarest = 500 if len(word) <= _LONGEST_ACRONYM else 30
         words[word] = (
             Usage.SEEN
             | Usage.COMMON * common
             | Usage.FUNCTION * (rank < FUNCTION_WORDS and lower[word] > 10 * titled[word])
-            | Usage.ACRONYM * (upper[word] > 1 and 500 * upper[word] > count)
+            | Usage.ACRONYM * (upper[word] > 1 and rarest * upper[word] > count)
             | Usage.ABBREVIATION * (abbreviated and len(word) <= 6)
         )
     return words

@@ -22,7 +22,7 @@ _MOST_THREADS = 8
 class BatchStream:
     """Maxi-batches by number. Each follows from its number and the seed, so a run can resume.
 
-    While one is trained on, the next is made. Leaving the `with` block stops that.
+    `start` has one made ahead. Leaving the `with` block stops that.
     """
 
     def __init__(
@@ -49,9 +49,7 @@ class BatchStream:
 
     def __getitem__(self, number: int) -> list[Batch]:
         self.start(number)
-        batches = self._made[number].result()
-        self.start(number + 1)
-        return batches
+        return self._made[number].result()
 
     def _make(self, number: int) -> list[Batch]:
         drawn = self._mixture.draw(number)

@@ -33,8 +33,13 @@ class Arithmetic:
         self, x: tf.Tensor, matrix: Any, limit: tf.Variable | None, transposed: bool
     ) -> tf.Tensor:
         """`x W`. In 8 bits, x is held within +-`limit`; without a limit it stays float."""
-        x, matrix = self.operand(x, limit), self.operand(matrix)
-        return tf.cast(tf.matmul(x, matrix, transpose_b=transposed), tf.float32)
+        return tf.cast(self.raw_product(x, matrix, limit, transposed), tf.float32)
+
+    def raw_product(
+        self, x: tf.Tensor, matrix: Any, limit: tf.Variable | None, transposed: bool
+    ) -> tf.Tensor:
+        """The same, still in `precision`."""
+        return tf.matmul(self.operand(x, limit), self.operand(matrix), transpose_b=transposed)
 
     def operand(self, x: tf.Tensor, limit: Any = None) -> tf.Tensor:
         """x as it enters a product."""

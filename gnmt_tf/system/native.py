@@ -7,6 +7,7 @@ import logging
 import os
 import platform
 import sys
+from pathlib import Path
 
 from gnmt_tf.errors import UserError
 from gnmt_tf.system import process
@@ -62,10 +63,18 @@ def batch_shards() -> int:
     return min(cores(), _MAX_SHARDS)
 
 
+def has_bfloat16() -> bool:
+    """Whether the CPU multiplies in it, as Zen 4 and Sapphire Rapids do."""
+    return sys.platform == "linux" and "avx512_bf16" in Path("/proc/cpuinfo").read_text()
+
+
 def prefer_small_ops() -> None:
-    """Before TensorFlow starts: a narrow network's ops lose by threads, and by oneDNN's set-up."""
+    """Before TensorFlow starts: a narrow network's ops lose by threads, and by oneDNN's set-up.
+
+    Only oneDNN has fast products in bfloat16, and those more than make up for it.
+    """
     os.environ.setdefault("TF_NUM_INTRAOP_THREADS", str(cores() // batch_shards()))
-    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", str(int(has_bfloat16())))
 
 
 def keep_freed_memory() -> None:

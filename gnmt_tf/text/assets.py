@@ -11,6 +11,7 @@ import numpy as np
 from gnmt_tf.errors import UserError, reading
 from gnmt_tf.folder import read_versioned, write_versioned
 from gnmt_tf.text.profile import TextProfile
+from gnmt_tf.vocab.bigrams import NO_BIGRAMS
 from gnmt_tf.vocab.lexical_table import LexicalTable
 from gnmt_tf.vocab.vocabulary import Vocabulary
 
@@ -19,13 +20,15 @@ _VOCABULARY_FILE, _LEXICAL_TABLE_FILE = "vocabulary.json", "partners.npz"
 
 @dataclasses.dataclass(frozen=True)
 class TextAssets:
-    """A vocabulary, a text profile and a lexical table."""
+    """A vocabulary, a text profile, a lexical table and bigrams."""
 
     vocabulary: Vocabulary
     profile: TextProfile
     lexical_table: LexicalTable
     source_vocabulary: Vocabulary | None = None
     """If there is one, `vocabulary` is the target language's alone."""
+    bigrams: np.ndarray = dataclasses.field(default_factory=NO_BIGRAMS.copy)
+    """Of source pieces. Formats before 5 have none."""
 
     @property
     def source(self) -> Vocabulary:
@@ -42,6 +45,8 @@ class TextAssets:
         """Read what `write` wrote."""
         stored = read_versioned(path := folder / _VOCABULARY_FILE)
         lexical_table = LexicalTable.read(folder / _LEXICAL_TABLE_FILE)
+        with reading(tables := folder / _LEXICAL_TABLE_FILE), np.load(tables) as arrays:
+            bigrams = arrays.get("bigrams", NO_BIGRAMS)
         with reading(path):
             vocabulary, *source = (
                 Vocabulary(tuple(stored[key]), stored.get("segmenter", "wordpiece"))
@@ -52,7 +57,8 @@ class TextAssets:
                 vocabulary,
                 TextProfile.from_stored(stored["profile"], [*source, vocabulary][0]),
                 lexical_table,
-                *source,
+                source[0] if source else None,
+                bigrams,
             )
 
     def write(self, folder: Path) -> None:
@@ -65,7 +71,8 @@ class TextAssets:
         if self.source_vocabulary:
             content["source_pieces"] = self.source_vocabulary.learned
         write_versioned(folder / _VOCABULARY_FILE, content)
-        np.savez_compressed(folder / _LEXICAL_TABLE_FILE, **self.lexical_table._asdict())
+        tables = self.lexical_table._asdict()
+        np.savez_compressed(folder / _LEXICAL_TABLE_FILE, bigrams=self.bigrams, **tables)
 
     def fingerprint(self) -> str:
         """Differs between any two vocabularies, so that weights can name the one they need."""

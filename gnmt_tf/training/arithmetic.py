@@ -58,14 +58,14 @@ class FakeQuantized(TrainingArithmetic):
             self._values[id(weight)] = rounded * largest
         self.input_maxima = {id(limit): tf.constant(0.0) for limit in input_ranges(model).values()}
 
-    def product(
+    def raw_product(
         self, x: tf.Tensor, matrix: Any, limit: tf.Variable | None, transposed: bool
     ) -> tf.Tensor:
         if id(limit) in self.input_maxima:
             peak = tf.maximum(tf.stop_gradient(tf.reduce_max(tf.abs(x))), 1e-6)
             self.input_maxima[id(limit)] = tf.maximum(self.input_maxima[id(limit)], peak)
             limit = _or_first(limit, peak)
-        return super().product(x, matrix, limit, transposed)
+        return super().raw_product(x, matrix, limit, transposed)
 
     def operand(self, x: tf.Tensor, limit: Any = None) -> tf.Tensor:
         return super().operand(x if limit is None else _rounded(x, limit))

@@ -1,6 +1,8 @@
 """The loss and gradients of a replica's rows, in parts that run side by side or in turn."""
 
 import dataclasses
+import functools
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import tensorflow as tf
@@ -10,9 +12,10 @@ from gnmt_tf.layers.dropout import seeded
 from gnmt_tf.models.network import Network
 from gnmt_tf.ops.shapes import shape_of
 from gnmt_tf.training.arithmetic import FakeQuantized, TrainingArithmetic
-from gnmt_tf.training.objectives import piece_losses
+from gnmt_tf.training.objectives import Imitation, piece_losses
 from gnmt_tf.training.recurrence import recurrence_for
 from gnmt_tf.training.reinforcement import mixed_loss
+from gnmt_tf.training.schedules import Scheduled
 
 
 class GradientSums(NamedTuple):
@@ -44,24 +47,25 @@ class Shard(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Gradients:
-    """The forward and backward pass: from a `Shard` and dropout's strength to `GradientSums`."""
+    """The forward and backward pass: from a `Shard` and its step's values to `GradientSums`."""
 
     model: Network
     settings: TrainingSettings
     shards: int
     quantized: bool
+    original: Network | None = None
 
     @property
     def parts(self) -> int:
         """This must divide the number of rows."""
         return self.shards * self.settings.accumulate
 
-    def __call__(self, rows: Shard, dropout: tf.Tensor) -> GradientSums:
+    def __call__(self, rows: Shard, now: Scheduled) -> GradientSums:
         one = tf.function(self._one, jit_compile=self.settings.xla, autograph=False)
 
         def turn(index: Any) -> GradientSums:
             part = rows.share(index, self.settings.accumulate)
-            return _added(*(one(part.share(i, self.shards), dropout) for i in range(self.shards)))
+            return _added(*(one(part.share(i, self.shards), now) for i in range(self.shards)))
 
         first: GradientSums = turn(0)
         if self.settings.accumulate == 1:
@@ -74,12 +78,17 @@ class Gradients:
         )
         return GradientSums(*total)
 
-    def _one(self, part: Shard, dropout: tf.Tensor) -> GradientSums:
+    def _one(self, part: Shard, now: Scheduled) -> GradientSums:
         model, precision = self.model, tf.as_dtype(self.settings.precision)
-        objective = mixed_loss if self.settings.samples else piece_losses
+        objective: Callable[..., tf.Tensor] = mixed_loss if self.settings.samples else piece_losses
+        if self.original is not None:
+            imitation = Imitation(
+                self.original, TrainingArithmetic(self.original, precision), now.replay
+            )
+            objective = functools.partial(piece_losses, imitation=imitation)
         kind = FakeQuantized if self.quantized else TrainingArithmetic
         recurrence = recurrence_for(model.settings, xla=self.settings.xla, quantized=self.quantized)
-        with tf.GradientTape() as tape, seeded(model, part.seed, dropout):
+        with tf.GradientTape() as tape, seeded(model, part.seed, now.dropout):
             arithmetic = kind(model, precision, recurrence)
             with arithmetic.applied():
                 loss = tf.reduce_sum(objective(model, *part[:2], self.settings, part.seed))

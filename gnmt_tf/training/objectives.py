@@ -1,13 +1,37 @@
 """The maximum-likelihood objective (eq. 7)."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import tensorflow as tf
 
 from gnmt_tf.config import TrainingSettings
+from gnmt_tf.layers.arithmetic import Arithmetic
 from gnmt_tf.layers.residual import placed
 from gnmt_tf.models.network import Network
 from gnmt_tf.vocab.vocabulary import BOS, PAD
+
+
+class Imitation(NamedTuple):
+    """While `weight` is above 0, another network's probabilities take the labels' place."""
+
+    network: Network
+    arithmetic: Arithmetic
+    weight: tf.Tensor
+
+    def probabilities(
+        self, source: tf.Tensor, previous: tf.Tensor, ids: tf.Tensor, log_weights: tf.Tensor
+    ) -> tf.Tensor:
+        """[pieces, ids], or zeros when they are not wanted."""
+
+        def imitated() -> tf.Tensor:
+            with self.arithmetic.applied():
+                features = self.network.teacher_force(source, previous, training=False)
+                logits = self.network.softmax(features, among=self.network.softmax.outputs(ids))
+            return tf.reshape(tf.nn.softmax(logits + log_weights), shape)
+
+        shape = [tf.size(previous), tf.size(ids)]
+        return tf.stop_gradient(tf.cond(self.weight > 0, imitated, lambda: tf.zeros(shape)))
 
 
 def piece_losses(
@@ -17,6 +41,7 @@ def piece_losses(
     settings: TrainingSettings,
     seed: tf.Tensor,
     copies: int = 1,
+    imitation: Imitation | None = None,
 ) -> tf.Tensor:
     """The label-smoothed -log P of each piece of `target`, and 0 for its padding.
 
@@ -28,8 +53,9 @@ def piece_losses(
     ids, log_weights = tf.range(model.vocabulary_size), tf.zeros([model.vocabulary_size])
     if 0 < settings.softmax_samples < model.vocabulary_size:
         ids, labels, log_weights = _sample(labels, model.vocabulary_size, settings, seed)
+    soft = imitation.probabilities(source, previous, ids, log_weights) if imitation else None
 
-    # Each device takes every nth class, and sends back three numbers for each piece.
+    # Each device takes every nth class, and sends back a few numbers for each piece.
     shards, n = [], len(model.devices)
     for first, device in enumerate(model.devices):
         with placed(device):
@@ -38,13 +64,18 @@ def piece_losses(
             here = tf.equal(labels % n, first)
             summary = _fusible_summary if settings.xla else _summary
             log_total, picked, total = summary(logits, tf.where(here, labels // n, 0))
-            shards.append(tf.stack([log_total, tf.where(here, picked, 0.0), total]))
-    log_totals, picked, totals = tf.unstack(tf.stack(shards, axis=2))
+            imitated = [] if soft is None else [tf.reduce_sum(soft[:, first::n] * logits, 1)]
+            shards.append(tf.stack([log_total, tf.where(here, picked, 0.0), total, *imitated]))
+    log_totals, picked, totals, *imitated = tf.unstack(tf.stack(shards, axis=2))
     mean = tf.reduce_sum(totals, 1) / tf.cast(tf.size(ids), tf.float32)
     smoothing = settings.label_smoothing
     wanted = (1 - smoothing) * tf.reduce_sum(picked, 1) + smoothing * mean
-    losses = tf.reshape(tf.reduce_logsumexp(log_totals, 1) - wanted, tf.shape(target))
-    return losses * tf.cast(tf.not_equal(target, PAD), tf.float32)
+    log_total = tf.reduce_logsumexp(log_totals, 1)
+    losses = log_total - wanted
+    if imitation:
+        weighted = imitation.weight * (log_total - tf.reduce_sum(imitated[0], 1))
+        losses = tf.where(imitation.weight > 0, weighted, losses)
+    return tf.reshape(losses, tf.shape(target)) * tf.cast(tf.not_equal(target, PAD), tf.float32)
 
 
 def _summary(logits: tf.Tensor, labels: tf.Tensor) -> list[tf.Tensor]:

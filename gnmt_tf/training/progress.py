@@ -34,7 +34,8 @@ class ProgressBar:
     @property
     def loss(self) -> float:
         """The mean for each piece over the latest steps."""
-        return sum(loss for loss, _, _ in self._recent) / max(len(self._recent), 1)
+        pieces = sum(pieces for _, pieces, _ in self._recent)
+        return sum(loss * pieces for loss, pieces, _ in self._recent) / max(pieces, 1)
 
     def record(self, loss: float, pieces: int) -> None:
         """Count a step that has just ended."""

@@ -20,11 +20,11 @@ _HARDLY_CLIPPED = 50
 
 
 def recurrence_for(shape: ModelSettings, *, xla: bool, quantized: bool) -> Recurrence:
-    """The fastest that computes these cells."""
+    """The fastest that computes these cells, for one forward pass."""
     ordinary = shape.cell == "lstm" and shape.clip >= _HARDLY_CLIPPED and not quantized
     if ordinary and not xla and tf.config.list_logical_devices("GPU"):
         return cudnn_sequence
-    return functools.partial(lstm_sequence, keep_gates=not xla)
+    return functools.partial(lstm_sequence, fused=None if xla or shape.tiny else {})
 
 
 def cudnn_sequence(cell: ClippedLSTMCell, x: tf.Tensor, state: LSTMState) -> tf.Tensor:
@@ -42,72 +42,101 @@ def keras_weights(cell: ClippedLSTMCell) -> list[tf.Tensor]:
 
 
 def lstm_sequence(
-    cell: ClippedLSTMCell, x: tf.Tensor, state: LSTMState, *, keep_gates: bool = True
+    cell: ClippedLSTMCell, x: tf.Tensor, state: LSTMState, fused: dict[Any, Any] | None = None
 ) -> tf.Tensor:
     """The backward loop has one product, and the kernel's gradient is one product after it.
 
-    Without `keep_gates`, it computes the gates again, which under XLA costs less than storing them.
+    Given `fused` to keep them in, XLA compiles the rest of a step into one kernel. Each number of
+    rows takes a compilation, so cells of one kind and width share theirs: they have one delta.
     """
-    numbers, limit = arithmetic(), cell.output_limit()
-    delta, units = numbers.read(cell.clip.delta), cell.units
+    numbers, limit, units = arithmetic(), cell.output_limit(), cell.units
+    advance, retreat = _element_wise(cell)
+    if fused is not None:
+        compiled = [tf.function(f, jit_compile=True, autograph=False) for f in (advance, retreat)]
+        advance, retreat = fused.setdefault((type(cell), units), compiled)
 
     @tf.custom_gradient
-    def run(projected: tf.Tensor, kernel: tf.Tensor, *first: tf.Tensor) -> Any:
-        kernel, inputs = numbers.operand(kernel), _unstacked(projected)
+    def run(projected: tf.Tensor, bias: tf.Tensor, kernel: tf.Tensor, *state: tf.Tensor) -> Any:
+        kernel, first = numbers.operand(kernel), [state[0], numbers.operand(state[1], limit)]
+        single, low = tf.float32, kernel.dtype
 
         def forward(t: tf.Tensor, old: Sequence[tf.Tensor]) -> tuple[Any, Any]:
-            sums = inputs.read(t) + numbers.product(old[1], kernel, limit, False)
-            new = cell.update(gates := cell.gates(sums), old[0])
-            return new, [new.m, old[0], *(gates if keep_gates else [sums])]
+            recurrent = tf.matmul(old[1], kernel)
+            c, m, operand = advance(projected[t], recurrent, bias, old[0])
+            return [c, operand], [m, recurrent, *old]
 
-        widths = [units] * 6 if keep_gates else [units, units, 4 * units]
-        _, (outputs, earlier, *kept) = _scan(forward, first, projected, widths)
-        outputs = outputs.stack()
+        kept = [(single, units), (low, 4 * units), (single, units), (low, units)]
+        _, (outputs, recurrent, cells, operands) = _scan(forward, first, projected, kept)
 
         def gradient(of_outputs: tf.Tensor) -> list[tf.Tensor]:
-            from_above, back = _unstacked(of_outputs), tf.transpose(kernel)
-            last = shape_of(projected)[0] - 1
+            back, last = tf.transpose(kernel), shape_of(projected)[0] - 1
 
             def backward(t: tf.Tensor, later: Sequence[tf.Tensor]) -> tuple[Any, Any]:
-                values, before = [array.read(t) for array in kept], earlier.read(t)
-                i, f, o, g = values if keep_gates else cell.gates(values[0])
-                c = tf.clip_by_value(free := before * f + g * i, -delta, delta)
-                of_m, squashed = later[1] + from_above.read(t), tf.tanh(c) if cell.squashes else c
-                of_c = later[0] + (tanh_grad(squashed, of_m * o) if cell.squashes else of_m * o)
-                of_c = tf.where(tf.equal(c, free), of_c, tf.zeros_like(c))
-                of_gates = map(sigmoid_grad, (i, f, o), (of_c * g, of_c * before, of_m * squashed))
-                of_sums = tf.concat([*of_gates, tanh_grad(g, of_c * i)], axis=1)
-                return (of_c * f, numbers.product(of_sums, back, None, False)), [of_sums]
+                stored = projected[t], recurrent.read(t), bias, cells.read(t)
+                of_c, of_sums = retreat(*stored, of_outputs[t], *later)
+                return [of_c, tf.matmul(of_sums, back)], [of_sums]
 
-            zeros = list(map(tf.zeros_like, first))
-            of_first, [of_sums] = _scan(backward, zeros, projected, [4 * units], lambda t: last - t)
-            of_sums, previous = of_sums.stack(), tf.concat([first[1][None], outputs[:-1]], axis=0)
-            of_kernel = tf.matmul(
-                numbers.operand(tf.reshape(previous, [-1, units]), limit),
-                numbers.operand(tf.reshape(of_sums, [-1, 4 * units])),
-                transpose_a=True,
+            zeros, kept = list(map(tf.zeros_like, first)), [(low, 4 * units)]
+            of_first, [of_sums] = _scan(backward, zeros, projected, kept, lambda t: last - t)
+            of_sums, previous = of_sums.stack(), tf.reshape(operands.stack(), [-1, units])
+            flat = tf.reshape(of_sums, [-1, 4 * units])
+            of_bias, of_kernel = (
+                tf.matmul(x, flat, transpose_a=True) for x in (tf.ones_like(flat[:, :1]), previous)
             )
-            return [of_sums, tf.cast(of_kernel, tf.float32), *of_first]
+            return [of_sums, *(tf.cast(x, single) for x in (of_bias[0], of_kernel, *of_first))]
 
-        return outputs, gradient
+        return outputs.stack(), gradient
 
-    return run(cell.project(x), numbers.matrix(cell.recur.kernel), *state)
+    # `cell.project`, with its bias and its widening to float32 left to the step's own kernel.
+    rows, matrix = tf.reshape(x, [-1, x.shape[2]]), numbers.matrix(cell.project.kernel)
+    projected = numbers.raw_product(rows, matrix, cell.project.range, False)
+    projected = tf.reshape(projected, [*shape_of(x)[:2], 4 * units])
+    weights = numbers.read(cell.project.bias), numbers.matrix(cell.recur.kernel)
+    return run(projected, *weights, *state)
 
 
-def _unstacked(x: tf.Tensor) -> tf.TensorArray:
-    return tf.TensorArray(x.dtype, shape_of(x)[0], element_shape=x.shape[1:]).unstack(x)
+def _element_wise(cell: ClippedLSTMCell) -> Sequence[Callable[..., list[tf.Tensor]]]:
+    """What lies between a step's products, forwards and backwards. Each ends with an operand."""
+    numbers, limit = arithmetic(), cell.output_limit()
+    delta = numbers.read(cell.clip.delta)
+
+    def gates(projected: tf.Tensor, recurrent: tf.Tensor, bias: tf.Tensor) -> list[tf.Tensor]:
+        return cell.gates(tf.cast(projected, tf.float32) + bias + tf.cast(recurrent, tf.float32))
+
+    def advance(*values: tf.Tensor) -> list[tf.Tensor]:
+        *terms, before = values
+        new = cell.update(gates(*terms), before)
+        return [*new, numbers.operand(new.m, limit)]
+
+    def retreat(*values: tf.Tensor) -> list[tf.Tensor]:
+        """Computing the gates again costs less than storing them."""
+        *terms, before, of_output, of_c, of_operand = values
+        i, f, o, g = gates(*terms)
+        c = tf.clip_by_value(free := before * f + g * i, -delta, delta)
+        of_m = of_output + tf.cast(of_operand, tf.float32)
+        squashed = tf.tanh(c) if cell.squashes else c
+        of_c += tanh_grad(squashed, of_m * o) if cell.squashes else of_m * o
+        of_c = tf.where(tf.abs(free) <= delta, of_c, tf.zeros_like(c))
+        of_gates = map(sigmoid_grad, (i, f, o), (of_c * g, of_c * before, of_m * squashed))
+        of_sums = tf.concat([*of_gates, tanh_grad(g, of_c * i)], axis=1)
+        return [of_c * f, numbers.operand(of_sums)]
+
+    return advance, retreat
 
 
 def _scan(
     step: Callable[[tf.Tensor, Sequence[tf.Tensor]], tuple[Any, Any]],
     state: Sequence[tf.Tensor],
     like: tf.Tensor,
-    widths: Sequence[int],
+    kept: Sequence[tuple[tf.DType, int]],
     time: Callable[[tf.Tensor], tf.Tensor] = lambda t: t,
 ) -> tuple[list[tf.Tensor], list[tf.TensorArray]]:
-    """The last state, and what each step gave. `like` is [time, batch, ...]."""
+    """The last state, and the steps' values, of the types and widths `kept`.
+
+    `like` is [time, batch, ...].
+    """
     steps, shapes = shape_of(like)[0], [x.shape for x in state]
-    arrays = [tf.TensorArray(like.dtype, steps, element_shape=[like.shape[1], n]) for n in widths]
+    arrays = [tf.TensorArray(kind, steps, element_shape=[like.shape[1], n]) for kind, n in kept]
 
     def body(turn: tf.Tensor, state: Any, arrays: Any) -> tuple[Any, ...]:
         state, values = step(t := time(turn), state)

@@ -41,7 +41,7 @@ _MAY_CHANGE_ON_RESUME = (
 )
 """What may change when a run is resumed: its budget, its schedule, and what suits a device."""
 _LOCK = "run.lock"
-_PUBLISHED = re.compile(r"run\.json|data|(checkpoint|best|\d{12})\.npz|log\.jsonl|\d+")
+_PUBLISHED = re.compile(r"run\.json|data|(checkpoint|best|replay|\d{12})\.npz|log\.jsonl|\d+")
 """The names that a killed run may leave half written."""
 _REVISED_SINCE_FORMAT_1 = (
     *("clip", "initial_clip", "logit_clip", "embedding_scale", "dropout_epochs", "quantize"),
@@ -80,6 +80,11 @@ class Run:
     def best(self) -> Path:
         """The weights with the best dev BLEU, which get exported."""
         return self.path / RUN_BEST
+
+    @property
+    def replay(self) -> Path:
+        """The starting model's translations of made-up text."""
+        return self.path / "replay.npz"
 
     @property
     def log(self) -> Path:

@@ -13,6 +13,8 @@ class Scheduled(NamedTuple):
     delta: Any
     dropout: Any = 1.0
     """The share of the model's dropout rate that applies."""
+    replay: Any = 0.0
+    """Above 0, the step imitates the starting model, and its loss has this weight."""
 
 
 class Phase(NamedTuple):

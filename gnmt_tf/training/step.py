@@ -20,7 +20,7 @@ from gnmt_tf.vocab.vocabulary import EOS
 
 _IDS = tf.TensorSpec([None, None], tf.int32)
 _FLOAT = tf.TensorSpec([], tf.float32)
-_SIGNATURE = [_IDS, _IDS, tf.TensorSpec([], tf.int32), Scheduled(_FLOAT, _FLOAT, _FLOAT)]
+_SIGNATURE = [_IDS, _IDS, tf.TensorSpec([], tf.int32), Scheduled(*[_FLOAT] * 4)]
 _ADAPTIVE: dict[str, Any] = {
     "adam": functools.partial(keras.optimizers.Adam, beta_2=0.98, epsilon=1e-9),
     "muon": functools.partial(Muon, beta_2=0.98, epsilon=1e-9),
@@ -31,10 +31,17 @@ _ADAPTIVE: dict[str, Any] = {
 class TrainStep:
     """A model with its optimisers. All randomness in a step follows from the step's number.
 
-    Replicas share out the rows of a batch, and each splits its own into `shards`.
+    Replicas share out the rows of a batch, and each splits its own into `shards`. `original` is
+    the network that a `replay` step imitates.
     """
 
-    def __init__(self, model: Network, settings: TrainingSettings, shards: int = 1) -> None:
+    def __init__(
+        self,
+        model: Network,
+        settings: TrainingSettings,
+        shards: int = 1,
+        original: Network | None = None,
+    ) -> None:
         if settings.precision == "auto":
             settings = dataclasses.replace(settings, precision="float32")
         if settings.xla:
@@ -53,10 +60,7 @@ class TrainStep:
         for optimizer in (self.optimizer, self._sgd) if both else (self.optimizer,):
             optimizer.exclude_from_weight_decay(var_names=["bias"])
             optimizer.build(model.trainable_weights)
-        self._anchors = [
-            (weight, tf.Variable(weight, trainable=False))
-            for weight in (model.trainable_weights if settings.pull else ())
-        ]
+        self._original = original
         self.graph = functools.cache(self._graph)
         """The step of a phase, as a `tf.function` of what `arguments` returns."""
 
@@ -66,18 +70,12 @@ class TrainStep:
         names = {id(weight): name for name, weight in named_weights(self.model).items()}
         iterations, *moments = self.optimizer.variables
         state = {"iterations": iterations}
-        state |= {f"{names[id(weight)]}/anchor": anchor for weight, anchor in self._anchors}
         if self.optimizer is self._sgd:
             return state
         for index, weight in enumerate(self.model.trainable_weights):
             state[f"{names[id(weight)]}/m"] = moments[2 * index]
             state[f"{names[id(weight)]}/v"] = moments[2 * index + 1]
         return state
-
-    def anchor(self) -> None:
-        """Make the weights as they are now those that `pull` goes back to."""
-        for weight, anchor in self._anchors:
-            anchor.assign(weight)
 
     @staticmethod
     def arguments(source: Any, target: Any, number: int, now: Scheduled) -> tuple[Any, ...]:
@@ -87,13 +85,15 @@ class TrainStep:
 
     def _graph(self, phase: Phase) -> Any:
         optimizer = self._sgd if phase.sgd else self.optimizer
-        gradients = Gradients(self.model, self.settings, self._shards, phase.quantized)
+        gradients = Gradients(
+            self.model, self.settings, self._shards, phase.quantized, self._original
+        )
         parts = gradients.parts * self._strategy.num_replicas_in_sync
 
-        def on_replica(batch: Shard, dropout: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        def on_replica(batch: Shard, now: Scheduled) -> tuple[tf.Tensor, tf.Tensor]:
             replica = tf.distribute.get_replica_context()
             rows = batch.share(replica.replica_id_in_sync_group, replica.num_replicas_in_sync)
-            sums = GradientSums(*replica.all_reduce("SUM", gradients(rows, dropout)))
+            sums = GradientSums(*replica.all_reduce("SUM", gradients(rows, now)))
             pieces, sentences = (
                 tf.reduce_sum(tf.cast(ids > 0, tf.float32))
                 for ids in (batch.target, batch.target[:, 0])
@@ -110,13 +110,10 @@ class TrainStep:
                 if isinstance(layer, Clip):
                     layer.delta.assign(now.delta)
             optimizer.learning_rate.assign(now.learning_rate)
-            pull = tf.minimum(self.settings.pull * now.learning_rate, 1.0)
-            for weight, anchor in self._anchors:
-                weight.assign_add(pull * (anchor - weight))
             blanks = [[0, -shape_of(source)[0] % parts], [0, 0]]
             source, target = tf.pad(source, blanks, constant_values=EOS), tf.pad(target, blanks)
             batch = Shard(source, target, tf.stack([number, self.settings.seed % 2**31]))
-            results = self._strategy.run(on_replica, (batch, now.dropout))
+            results = self._strategy.run(on_replica, (batch, now))
             return self._strategy.experimental_local_results(results)[0]
 
         signature = None if self.settings.xla else _SIGNATURE

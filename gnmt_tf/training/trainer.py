@@ -5,13 +5,13 @@ import dataclasses
 import functools
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from gnmt_tf.config import Settings
-from gnmt_tf.data.batches import to_bucket
+from gnmt_tf.data.batches import Batch, to_bucket
 from gnmt_tf.data.preparation import PreparedData
 from gnmt_tf.errors import UserError
 from gnmt_tf.formats import checkpoints
@@ -70,6 +70,7 @@ class Trainer:
         languages: tuple[str, str] | None,
         devices: Devices | None = None,
         base: TrainedModel | None = None,
+        replay: Sequence[Batch] = (),
     ) -> None:
         self._devices = devices = devices or Devices()
         self._run, self._settings, self._data = run, devices.adapt(settings), data
@@ -77,10 +78,13 @@ class Trainer:
         shards = devices.shards(self._settings)
         with devices.strategy.scope():
             network = build(settings.model, *assets.sizes, devices.layers, seed=self._recipe.seed)
-            self.step = TrainStep(network, self._recipe, shards)
-        self._weights = weights.named_weights(network)
+            original = build(settings.model, *assets.sizes, devices.layers) if replay else None
+            self.step = TrainStep(network, self._recipe, shards, original)
+        self._weights, self._replay = weights.named_weights(network), replay
+        self._original = {} if original is None else weights.named_weights(original)
         optimizer = {f"optimizer/{k}": v for k, v in self.step.optimizer_state.items()}
         self._variables = self._weights | optimizer
+        self._variables |= {f"original/{k}": v for k, v in self._original.items()}
         self.position, self._based = TrainingState(), base is not None
         self._restore(base)
         data.batches.start(self.position.maxi_batch)
@@ -113,8 +117,9 @@ class Trainer:
                 base = kept
             values = weights.values_of(weights.named_weights(base.network))
             pieces = self._data.assets.vocabulary.texts
-            weights.assign(self._weights, weights.with_new_pieces(values, self._weights, pieces))
-            self.step.anchor()
+            values = weights.with_new_pieces(values, self._weights, pieces)
+            for variables in (self._weights, self._original):
+                weights.assign(variables, values)
             self.position.quantized = base.quantized
         self._share_position()
         for variable in self._variables.values():
@@ -191,19 +196,25 @@ class Trainer:
         at, phase = self.position, self._phase()
         batches = self._data.batches[at.maxi_batch]
         batch = batches[at.batch % len(batches)]  # other weights on resuming may make fewer
+        now = schedules.scheduled(self._settings, self._progress(0.5), self._epochs(), at.step)
+        if replays := bool(self._replay and at.step % 2):
+            batch = self._replay[at.step // 2 % len(self._replay)]
+            now = now._replace(dropout=0.0, replay=self._recipe.replay)
         if self._recipe.xla:
             batch = to_bucket(batch, self._recipe.batch_tokens, self._settings.text.max_pieces)
-        graph = (phase, *(side.shape for side in batch if self._recipe.xla))
+        rows = None if self._settings.model.tiny else len(batch.source)  # fused kernels are for one
+        graph = (phase, rows, *(side.shape for side in batch if self._recipe.xla))
         traced = graph in self._traced
         self._traced.add(graph)
-        now = schedules.scheduled(self._settings, self._progress(0.5), self._epochs(), at.step)
         arguments = self.step.arguments(*batch, at.step, now)
         result = self._devices.submit(self.step.graph(phase), arguments)
-        at.step, at.batch, at.quantized = at.step + 1, at.batch + 1, phase.quantized
-        self._pending.append((result, at.step, int(np.count_nonzero(batch.target))))
+        at.step, at.batch, at.quantized = at.step + 1, at.batch + (not replays), phase.quantized
+        pieces = 0 if replays else int(np.count_nonzero(batch.target))
+        self._pending.append((result, at.step, pieces))
         if at.batch >= len(batches):
             at.maxi_batch, at.batch = at.maxi_batch + 1, 0
         self._collect(bar, leaving=self._devices.steps_in_flight * traced)
+        self._data.batches.start(at.maxi_batch + 1)  # no sooner, or it would slow tracing down
         if at.step % _LOG_STEPS == 0:
             rates = {"learning_rate": now.learning_rate, "delta": now.delta}
             self._log.numbers(at.step, loss=bar.loss, skipped=at.skipped, **rates)

@@ -74,6 +74,7 @@ def train(
             languages, weights = languages_of(data.facts), data.weights(weights or {})
             devices = devices or find_devices(strategy, narrow=narrow)
             from gnmt_tf.data.preparation import PreparedData
+            from gnmt_tf.training.replay import replayed
             from gnmt_tf.training.trainer import Trainer
 
             model, defaults = start.load(), folder.defaults(start.preset, start.settings)
@@ -93,9 +94,12 @@ def train(
             if devices.total(float(devices.from_chief(digest) != digest)):
                 raise UserError("the workers were given different corpora or settings")
             pairs = data.install(chosen.text, weights, model, facts["starting model"])
+        replay = []
+        if model and chosen.training.replay and not chosen.training.samples:
+            replay = replayed(folder.replay, model, chosen, devices, resumed=folder.started)
         prepared = PreparedData(folder.data, pairs, weights, chosen)
         with prepared.batches:
-            Trainer(folder, prepared, chosen, languages, devices, model).train()
+            Trainer(folder, prepared, chosen, languages, devices, model, replay).train()
         return _exported(folder) if chief else None
 
 

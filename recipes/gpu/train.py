@@ -120,7 +120,7 @@ class Job:
     def dev_loss(self, state: State) -> float:
         """The smoothed loss of a piece: that of steps with no rate or dropout, on a copy."""
         copy, total, pieces = jax.tree.map(jax.numpy.copy, state), 0.0, 0
-        still = [np.int32(0), np.float32(0), self.schedule[-1, 1], np.float32(0)]
+        still = [np.int32(0), np.float32(0), self.schedule[-1, 1], *np.zeros(2, np.float32)]
         for shape, source, target in self.dev.epoch(np.random.default_rng(0)):
             loss = self.step(shape)(copy, jax.device_put([source, target, *still]))
             total += float(loss) * np.count_nonzero(target)

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 import toy
 
+from gnmt_tf.data.batches import Sentences
 from gnmt_tf.data.cooccurrence import learn_lexical_table
 from gnmt_tf.data.examples import Tokenizers
 from gnmt_tf.data.house_style import HouseStyle
-from gnmt_tf.data.profiling import learn_profile
+from gnmt_tf.data.profiling import learn_profile, usages
 from gnmt_tf.data.word_aligner import WordAligner
 from gnmt_tf.text.profile import Usage
 from gnmt_tf.vocab.lexical_table import ALWAYS_SHORTLISTED
@@ -68,3 +69,23 @@ def test_a_shortlist_can_reach_every_target_piece():
     rows = [np.arange(len(toy.PAIRS))]
     for source, target in zip(*(next(side.padded(rows)) for side in sides), strict=True):
         assert set(target) <= {0, *common[:ALWAYS_SHORTLISTED], *table[source].flat}
+
+
+def test_a_small_corpus_adds_its_terms_to_a_table_and_not_its_chance_meetings():
+    def table(pairs, base=None):
+        sides = (list(side) for side in zip(*pairs, strict=True))
+        chunk = [Sentences(np.concatenate(x), np.array(list(map(len, x)))) for x in sides]
+        return learn_lexical_table([chunk], 400, np.arange(ALWAYS_SHORTLISTED), base)
+
+    # 200 is seldom 301. Then it comes once, beside 20 pieces, and 201 five times as 302.
+    base = table([([200], [300])] * 90 + [([200], [301])] * 10 + [([202], [303])] * 900)
+    others = [([202], range(310, 330))] * 5 + [([202], [303])] * 200
+    merged = table([([200], range(310, 330)), *[([201], [302])] * 5, *others], base)
+    assert merged.table[200, :2].tolist() == [300, 301]
+    assert merged.table[201, 0] == 302
+    assert merged.weights[201, 0] > merged.weights[200, 1] > merged.weights[200, 2]
+
+
+def test_a_long_word_that_is_seldom_in_capitals_is_no_acronym():
+    words = usages("they never tell us\n" * 100 + "they NEVER see the US or SWIFT\n" * 2)
+    assert {word for word, own in words.items() if Usage.ACRONYM in own} == {"us", "swift"}

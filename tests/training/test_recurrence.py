@@ -31,13 +31,14 @@ def outputs_and_gradients(layer, recurrence):
     return run()
 
 
-@pytest.mark.parametrize("keep_gates", [True, False])
+@pytest.mark.parametrize("fused", [True, False])
 @pytest.mark.parametrize("kind", [ClippedLSTMCell, LSTMCell])
-def test_the_written_gradient_equals_the_derived_one(kind, keep_gates):
+def test_the_written_gradient_equals_the_derived_one(kind, fused):
     with seeded_weights(0):
         layer = Recurrent(kind(4, clip=0.6))  # low enough to clip often
         layer.build([None, None, 5])
-    ours = outputs_and_gradients(layer, functools.partial(lstm_sequence, keep_gates=keep_gates))
+    recurrence = functools.partial(lstm_sequence, fused={} if fused else None)
+    ours = outputs_and_gradients(layer, recurrence)
     derived = outputs_and_gradients(layer, lambda *_: None)
     for one, other in zip(ours, derived, strict=True):
         np.testing.assert_allclose(one, other, atol=1e-5)

@@ -14,7 +14,7 @@ import tensorflow as tf
 import tf_keras as keras
 import toy
 import trainee
-from networks import Stepper, int8_bytes_for_each_weight, network, padded, trainer_of
+from networks import Stepper, int8_bytes_for_each_weight, network, padded, randomize, trainer_of
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from gnmt_tf import UserError
@@ -258,18 +258,18 @@ def test_sgd_steps_down_the_clipped_mean_gradient_of_a_sentence():
         np.testing.assert_allclose(ours, theirs, atol=1e-6)
 
 
-def test_a_pull_holds_the_weights_near_their_anchors():
-    def distance(pull):
-        model, batch = network("tiny", 12), (padded([[4, EOS]]), padded([[5, 6, EOS]]))
-        first, step = model.get_weights(), Stepper(model, TrainingSettings(pull=pull))
-        for number in range(30):
-            step(*batch, number, Scheduled(0.01, 1.0))
-        assert ("softmax/bias/anchor" in step.optimizer_state) == bool(pull)
-        return max(np.abs(a - b).max() for a, b in zip(first, model.get_weights(), strict=True))
-
-    # Adam moves a weight by about the rate, which a pull undoes at a distance of 1 / pull.
-    assert distance(20) == pytest.approx(1 / 20, rel=0.3)
-    assert distance(0) > 0.2
+def test_a_replay_step_moves_towards_the_originals_probabilities_and_not_the_labels():
+    model, original = network("tiny", 12), network("tiny", 12)
+    randomize(original)
+    source, target, previous = (padded([x]) for x in ([4, EOS], [5, 6, EOS], [BOS, 5, 6]))
+    step = Stepper(model, TrainingSettings(), original=original)
+    for number in range(150):
+        step(source, target, number, Scheduled(0.01 - number / 15_000, 1.0, 0.0, replay=3.0))
+    ours, theirs = (tf.nn.softmax(one((source, previous))) for one in (model, original))
+    np.testing.assert_allclose(ours, theirs, atol=0.02)
+    for number in range(60):
+        step(source, target, number, Scheduled(0.01, 1.0))
+    assert np.argmax(model((source, previous)), 2).tolist() == [[5, 6, EOS]]
 
 
 def test_the_loss_and_its_gradient_are_those_of_keras():

@@ -12,8 +12,9 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
+from tensorflow.python.util._pywrap_util_port import IsMklEnabled
 
-from gnmt_tf.config import Settings
+from gnmt_tf.config import ModelSettings, Settings
 from gnmt_tf.errors import UserError
 from gnmt_tf.system import native
 
@@ -40,13 +41,14 @@ class Devices:
         """The settings with what these devices require."""
         if settings.training.precision != "auto":
             return settings
-        return settings.override({"precision": self._fastest_precision()})
+        return settings.override({"precision": self._fastest_precision(settings.model)})
 
-    def _fastest_precision(self) -> str:
+    def _fastest_precision(self, shape: ModelSettings) -> str:
         """Never float16, whose range is unsafe."""
         cards = map(tf.config.experimental.get_device_details, tf.config.get_visible_devices("GPU"))
         ampere = [card.get("compute_capability", (0, 0)) >= (8, 0) for card in cards]
-        return "bfloat16" if ampere and all(ampere) else "float32"
+        on_cpu = native.has_bfloat16() and IsMklEnabled() and not shape.tiny
+        return "bfloat16" if (all(ampere) if ampere else on_cpu) else "float32"
 
     def shards(self, settings: Settings) -> int:
         """Into how many parts a replica splits its rows, to keep a CPU's cores busy."""
@@ -90,7 +92,7 @@ class _Tpu(Devices):
     def adapt(self, settings: Settings) -> Settings:
         return super().adapt(settings.override({"xla": True}))
 
-    def _fastest_precision(self) -> str:
+    def _fastest_precision(self, shape: ModelSettings) -> str:
         return "bfloat16"
 
 
@@ -120,6 +122,12 @@ def _several(strategy: str) -> list[str]:
 def _mirrored() -> tf.distribute.Strategy:
     """One for the process: a second would give its collective ops the same keys."""
     return tf.distribute.MirroredStrategy(_several("mirrored"))
+
+
+def skip_grappler_on_a_cpu() -> None:
+    """For the whole process. It takes seconds for each graph, and gains nothing on small ops."""
+    if not _found("GPU"):
+        tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
 
 
 def local_devices(strategy: str) -> Devices:

@@ -21,8 +21,10 @@ def find_devices(strategy: str, *, narrow: bool) -> "Devices":
         _set_up_process(strategy, narrow)
     native.start_tensorflow()
     from gnmt_tf.training.distributed.cluster import ParameterServers, Workers
-    from gnmt_tf.training.distributed.devices import local_devices
+    from gnmt_tf.training.distributed.devices import local_devices, skip_grappler_on_a_cpu
 
+    if process.owned() and narrow and strategy == "auto":
+        skip_grappler_on_a_cpu()
     if strategy == "multi-worker":
         return Workers()
     return ParameterServers() if strategy == "parameter-server" else local_devices(strategy)
