@@ -21,7 +21,7 @@ from gnmt_tf.vocab.placeholders import Kind
 
 # The chance of each rewrite, for a pair or word that allows it.
 _MARKS = 0.08
-_TERMS = 0.08
+_TERMS = 0.12
 _WORD_PLACEHOLDER = 0.02
 _NAME_PLACEHOLDER = 0.05
 _NUMERAL_PLACEHOLDER = 0.4
