@@ -275,7 +275,7 @@ class Settings:
         """From what `flat` gave in any release. Those before 0.5 had `variants`."""
         return cls().override({name: x for name, x in values.items() if name != "variants"})
 
-    def require_effect(self, names: Iterable[str]) -> None:
+    def require_effect(self, names: Iterable[str], *, based: bool) -> None:
         """Refuse any of these settings that is on, and that the others leave without effect."""
         text, model, recipe, values = self.text, self.model, self.training, self.flat()
         gnmt = "bidirectional_units alternate bridge beta"
@@ -295,6 +295,7 @@ class Settings:
             ("likelihood_weight", recipe.samples, "samples"),
             ("dropout dropout_epochs", not recipe.samples, "samples=0"),
             ("label_smoothing softmax_samples replay", not recipe.samples, "samples=0"),
+            ("replay", based, "a model to start from"),
         ]
         for name in filter(values.get, names):
             for settings, met, condition in needs:

@@ -49,7 +49,7 @@ def test_a_bad_setting_is_named(values, message):
         ("architecture=seq2seq", "attention_heads=2 bridge=true beta=0.2 readout_units=8"),
         ("architecture=rnn-encdec", "cell=lstm bidirectional_units=8 reverse_source=true"),
         ("segmenter=char", "piece_dropout=0.1 sgd_rate=1 likelihood_weight=1"),
-        ("minutes=5", "epochs=3"),
+        ("minutes=5", "epochs=3 replay=1"),
         ("xla=true", "softmax_samples=100"),
         ("samples=4", "label_smoothing=0.1 dropout=0.1"),
     ],

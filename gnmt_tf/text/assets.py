@@ -44,8 +44,8 @@ class TextAssets:
     def read(cls, folder: Path) -> Self:
         """Read what `write` wrote."""
         stored = read_versioned(path := folder / _VOCABULARY_FILE)
-        lexical_table = LexicalTable.read(folder / _LEXICAL_TABLE_FILE)
         with reading(tables := folder / _LEXICAL_TABLE_FILE), np.load(tables) as arrays:
+            lexical_table = LexicalTable.from_stored(arrays)
             bigrams = arrays.get("bigrams", NO_BIGRAMS)
         with reading(path):
             vocabulary, *source = (

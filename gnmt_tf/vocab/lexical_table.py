@@ -1,11 +1,9 @@
 """Which target pieces go with each source piece, as in Marian's and Sockeye's lexical tables."""
 
-from pathlib import Path
+from collections.abc import Mapping
 from typing import NamedTuple, Self
 
 import numpy as np
-
-from gnmt_tf.errors import reading
 
 ALWAYS_SHORTLISTED = 190
 """Every shortlist holds this many of the commonest pieces, so the table need not suggest them."""
@@ -22,9 +20,8 @@ class LexicalTable(NamedTuple):
     """For each of those, a byte: 254 times the root of the chance that it adds."""
 
     @classmethod
-    def read(cls, path: Path) -> Self:
+    def from_stored(cls, arrays: Mapping[str, np.ndarray]) -> Self:
         """Format 1 stored no weights: a suggestion's rank then stands for its weight."""
-        with reading(path), np.load(path) as arrays:
-            common, table = arrays["common"], arrays["table"]
-            by_rank = (254 / np.sqrt(1 + np.arange(table.shape[-1]))).astype(np.uint8)
-            return cls(common, table, arrays.get("weights", by_rank * (table > 0)))
+        common, table = arrays["common"], arrays["table"]
+        by_rank = (254 / np.sqrt(1 + np.arange(table.shape[-1]))).astype(np.uint8)
+        return cls(common, table, arrays.get("weights", by_rank * (table > 0)))

@@ -60,7 +60,7 @@ def train(
     asked, start = budget | dict(settings or {}), Initialization(base, preset)
     wanted = start.override(start.settings, asked)
     if not Run(Path(run)).started:  # a run goes on with whatever it was begun with
-        wanted.require_effect(asked)
+        wanted.require_effect(asked, based=bool(base))
     narrow = wanted.model.narrow
     # A cluster's tasks need not have the corpus, and an absent device is best reported at once.
     devices = None if strategy == "auto" else find_devices(strategy, narrow=narrow)
