@@ -20,16 +20,18 @@ from gnmt_tf.ops.arrays import (
     totals,
 )
 from gnmt_tf.text import sentences
-from gnmt_tf.text.characters import Trait
+from gnmt_tf.text.characters import ROW_END, Trait
 from gnmt_tf.text.conventions import Conventions
 from gnmt_tf.text.lexer import Lexer, Tokens
+from gnmt_tf.text.plain import is_plain
 from gnmt_tf.text.profile import TextProfile, Usage
 from gnmt_tf.text.rendering import Rendered, Renderer
 from gnmt_tf.text.tokens import OPENING, PLACEHOLDER_KINDS, WORDS, Token
-from gnmt_tf.text.truecasing import Cases, truecase
+from gnmt_tf.text.truecasing import Cases, Style, truecase
 from gnmt_tf.text.typography import FOLDS
 from gnmt_tf.vocab.placeholders import SENTENCE_MARK, TERM_END, TERM_MIDDLE, placeholder
 
+_Facts = dict[str, tf.Tensor]
 _AS_IS, _LOWER, _UPPER = range(3)
 _LONGEST_SHOWN = 80
 """In bytes, of a term with its translation. The network sees a longer one as a name."""
@@ -100,6 +102,7 @@ class Preprocessor:
 
         # After every character in each case come the spellings that replace whole tokens.
         self._nothing, self._space, self._mark = added("", " ", chr(SENTENCE_MARK))
+        [self._mark_and_space] = added(f"{SENTENCE_MARK:c} ")
         self._term_middle, self._term_end = added(f"{TERM_MIDDLE:c} ", chr(TERM_END))
         self._replacements = np.full(len(Token), -1, np.int32)
         self._replacements[[Token.SPACE, Token.BREAK]] = self._space
@@ -112,6 +115,38 @@ class Preprocessor:
     def __call__(self, text: tf.Tensor, *, locate: bool = False) -> Preprocessed:
         tokens = self._lexer(text)
         rows = count(tf.equal(tokens.kinds, Token.ROW_END), exclusive=True)
+        facts = _row_facts(tokens, rows)
+        taken_apart = functools.partial(self._taken_apart, text, tokens, rows, facts, locate)
+        if locate or self._whole_rows:
+            return taken_apart()
+        as_it_is = functools.partial(self._as_it_is, tokens, rows, facts)
+        result: Preprocessed = tf.cond(is_plain(tokens, rows), as_it_is, taken_apart)
+        return result
+
+    def _as_it_is(self, tokens: Tokens, rows: tf.Tensor, facts: _Facts) -> Preprocessed:
+        """What `_taken_apart` makes of plain text, in a tenth of the ops."""
+        ends = tf.equal(tokens.kinds, Token.ROW_END)
+        first = previous(ends, True) & ~ends
+        own = tf.where(tf.gather(ends, tokens.owners), int(self._nothing), tokens.chars.numbers)
+        opens = tf.gather(first, tokens.owners) & tf.equal(tokens.places, 0)
+        marks = tf.where(opens, int(self._mark_and_space), int(self._nothing))
+        clean = splice(self._pool, self._spellings.take(tf.stack([marks, own], axis=1)))
+        # Nothing lies between the sentences but the ends of rows.
+        behind = tf.concat([tf.gather(rows, find(first)), rows[-1:] + 1], axis=0)
+        zero, before = tf.constant([0]), previous(behind, 0)
+        return Preprocessed(
+            clean=tf.concat([tf.cast(clean, tf.int32), [SENTENCE_MARK]], axis=0),
+            pool=tf.fill([rows[-1] + 1], ROW_END),
+            gaps=Slices(before, behind - before),
+            styles=tf.fill(tf.shape(behind), int(Style.SENTENCE)),
+            rows=tf.minimum(behind, rows[-1]),
+            spans=Spans(Slices(zero, zero), Slices(zero, zero), zero + Token.ROW_END, zero),
+            **facts,
+        )
+
+    def _taken_apart(
+        self, text: tf.Tensor, tokens: Tokens, rows: tf.Tensor, facts: _Facts, locate: bool
+    ) -> Preprocessed:
         if self._whole_rows:
             found = sentences.whole_rows(tokens)
         else:
@@ -138,7 +173,7 @@ class Preprocessor:
             styles=tf.gather(cases.styles, starts),
             rows=tf.gather(rows, starts),
             spans=_spans(tokens, rendered, protected | last, merged),
-            **_row_facts(tokens, rows),
+            **facts,
         )
         if not locate:
             return result
@@ -245,7 +280,7 @@ def _spans(tokens: Tokens, rendered: Rendered, protected: tf.Tensor, merged: tf.
     return Spans(joined(rendered.verbatim), joined(rendered.localized), kinds, depths)
 
 
-def _row_facts(tokens: Tokens, rows: tf.Tensor) -> dict[str, tf.Tensor]:
+def _row_facts(tokens: Tokens, rows: tf.Tensor) -> _Facts:
     """`invalid` and `familiarity`. A word with a capital may be a name, so it counts half."""
     weights = [2 * (kind in (*WORDS, Token.FOREIGN)) - (kind == Token.WORD) for kind in Token]
     letters = tf.gather(weights, tokens.kinds) * tokens.spans.lengths

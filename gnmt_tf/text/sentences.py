@@ -25,7 +25,7 @@ from gnmt_tf.text.tokens import NUMBERS, WORDS, Token
 _FILLERS = (Token.SPACE, Token.MARK, Token.EMOJI, Token.OPEN, Token.CLOSE)
 _CLOSERS = (Token.CLOSER, Token.CLOSING_QUOTE)
 _BREAKS = (Token.BREAK, Token.BRANCH, Token.ROW_END)
-_LETTERS_A_WORD, _SPARE_LETTERS = 8, 24
+_LETTERS_A_WORD, SPARE_LETTERS = 8, 24
 _LONGEST = 5
 """Words longer than this are all alike to the rules here."""
 
@@ -162,7 +162,7 @@ def split(tokens: Tokens, *, terms_are_words: bool) -> Sentences:
     letters = tokens.are(Token.LOWER_WORD, Token.UPPER_WORD) & tf.equal(tokens.spans.lengths, 1)
     excess = (_LETTERS_A_WORD + 1) * ones(letters) - _LETTERS_A_WORD * ones(words)
     counted = tf.stack([ones(words), ones(starts & inside), ones(ends & inside), excess], axis=1)
-    found = totals(counted, numbers) > [0, 0, 0, _SPARE_LETTERS]
+    found = totals(counted, numbers) > [0, 0, 0, SPARE_LETTERS]
     wordy, unclosed, unopened, spelled_out = tf.unstack(found, 4, axis=1)
     translated = wordy & inside & ~spelled_out
 
