@@ -2,6 +2,7 @@
 
 import enum
 import itertools
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -124,8 +125,21 @@ def _ends_sentence(before: _Role, gap: _Gap, after: _Role) -> bool:
 
 
 _USAGES, _GAPS = 1 << len(Usage), 1 << len(_Gap)
-_TOKENS = list(itertools.product(Token, map(Usage, range(_USAGES)), range(_LONGEST + 1)))
-_ROLES, _DOT_ROLES = (np.array([f(*x) for x in _TOKENS], np.int32) for f in (_role, _role_of_dot))
+
+
+def tabulated(fact: Callable[[Token, Usage, int], object]) -> np.ndarray:
+    """A function of a token's kind, usage and length, as a table for `table_keys` to index."""
+    tokens = itertools.product(Token, map(Usage, range(_USAGES)), range(_LONGEST + 1))
+    return np.array([fact(*token) for token in tokens], np.int32)
+
+
+def table_keys(tokens: Tokens) -> tf.Tensor:
+    """Each token's place in a table from `tabulated`."""
+    length = tf.minimum(tokens.spans.lengths, _LONGEST)
+    return (tokens.kinds * _USAGES + tokens.usages) * (_LONGEST + 1) + length
+
+
+_ROLES, _DOT_ROLES = map(tabulated, (_role, _role_of_dot))
 _ENDS_SENTENCE = np.array(
     [_ends_sentence(*x) for x in itertools.product(_Role, map(_Gap, range(_GAPS)), _Role)]
 )
@@ -133,8 +147,7 @@ _ENDS_SENTENCE = np.array(
 
 def _openings(tokens: Tokens) -> tuple[tf.Tensor, tf.Tensor]:
     """For each token: it can open a sentence; the first one from it that can, does."""
-    length = tf.minimum(tokens.spans.lengths, _LONGEST)
-    keys = (tokens.kinds * _USAGES + tokens.usages) * (_LONGEST + 1) + length
+    keys = table_keys(tokens)
     dots = tf.gather(_DOT_ROLES, previous(keys, 0))
     roles = tf.where(tf.equal(tokens.kinds, Token.DOT), dots, tf.gather(_ROLES, keys))
     fillers, closers = tokens.are(*_FILLERS), tokens.are(*_CLOSERS)
