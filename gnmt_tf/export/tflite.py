@@ -33,6 +33,8 @@ from gnmt_tf.text.characters import OPEN_END, ROW_END
 from gnmt_tf.vocab.wordpiece_trie import WordpieceTrie
 
 _BATCH = [tf.TensorSpec([None], tf.uint8, "text"), tf.TensorSpec([None], tf.int32, "lengths")]
+_PIECES = 300
+"""In a batch. Each step reads all of its sources' vectors, which should stay in the cache."""
 
 
 class LiteModule(tf.Module):
@@ -90,7 +92,7 @@ class LiteModule(tf.Module):
     @tf.function(input_signature=_BATCH, autograph=False)
     def translate_batch(self, text: tf.Tensor, lengths: tf.Tensor) -> dict[str, tf.Tensor]:
         """Translate texts that lie one after another. In bulk, this takes half the time."""
-        batch = translate_batch(self._graph, text, lengths, self._tokenize, self._search)
+        batch = translate_batch(self._graph, text, lengths, self._tokenize, self._search, _PIECES)
         return {
             "translation": tf.cast(splice(batch.pool, batch.translations), tf.uint8),
             "lengths": batch.translations.lengths[:, 0],
@@ -105,7 +107,7 @@ class LiteModule(tf.Module):
     ) -> dict[str, tf.Tensor]:
         """As `translate_batch`, with each row's own options, its alternatives and alignment."""
         search = CustomSearch(self._search, Request(*request))
-        batch = translate_batch(self._graph, text, lengths, self._tokenize, search)
+        batch = translate_batch(self._graph, text, lengths, self._tokenize, search, _PIECES)
         return {
             "translations": tf.cast(splice(batch.pool, batch.translations), tf.uint8),
             "lengths": batch.translations.lengths,

@@ -50,10 +50,11 @@ def translate_batch(
     lengths: tf.Tensor,
     tokenize: Match,
     search: Search,
+    batch_pieces: int = 0,
 ) -> Batch:
     """Translate rows of these `lengths`, which lie one after another in `text`."""
     rows, too_long = ended_rows(text, lengths)
-    result = graph(rows, tokenize, search, SEARCH_BATCH)
+    result = graph(rows, tokenize, search, SEARCH_BATCH, batch_pieces)
     n = shape_of(result.scores)[1]
 
     def by_row(x: tf.Tensor) -> tf.Tensor:

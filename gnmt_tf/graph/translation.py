@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import tensorflow as tf
 
@@ -27,6 +27,8 @@ from gnmt_tf.vocab.vocabulary import EOS, PAD, POINTER
 
 Search = Callable[[tf.Tensor], Hypotheses] | CustomSearch
 _BYTES = tf.TensorSpec([None], tf.int32)
+_TILE = 4
+"""Matrix products work on this many rows at once, so fewer cost no less."""
 
 
 class Translated(NamedTuple):
@@ -105,8 +107,12 @@ class TranslationGraph:
         tokenize: Match,
         search: Search,
         batch_size: int,
+        batch_pieces: int = 0,
     ) -> Translated:
-        """Translate bytes, int32 [length], each row ending with `ROW_END`."""
+        """Translate bytes, int32 [length], each row ending with `ROW_END`.
+
+        A search gets up to `batch_size` sentences, with about `batch_pieces` in all if that is set.
+        """
         custom = search if isinstance(search, CustomSearch) else None
         if tf.executing_eagerly():
             reading = self.read(text, locate=bool(custom))
@@ -129,13 +135,17 @@ class TranslationGraph:
 
         # No round needs the one before, so TensorFlow runs them side by side.
         def translate_next(first: tf.Tensor, done: _Written) -> tuple[tf.Tensor, _Written]:
+            size: Any = batch_size
+            if batch_pieces:
+                longest = tf.gather(parts.lengths, tf.gather(order, first))
+                size = tf.minimum((batch_pieces // _TILE // (longest + 1) + 1) * _TILE, size)
             if batch_size > 1:
-                chosen = order[first : tf.minimum(first + batch_size, total)]
+                chosen = order[first : tf.minimum(first + size, total)]
             else:
                 chosen = tf.reshape(first, [1])
             new = self._translate(_Text(reading, parts, spaced, words, copies), chosen, search)
             done = tf.nest.map_structure(lambda *both: tf.concat(both, axis=0), done, new)
-            return first + batch_size, done
+            return first + size, done
 
         # The spare part comes first, with an empty translation.
         zero = tf.constant([0])

@@ -231,25 +231,23 @@ class BeamSearch:
         beam, options = at.beam, given.options
         batch, size = shape_of(beam.last)
         rows = Rows.every(batch, size) if self.fixed_shapes else Rows.where(beam.log_probs > ALIVE)
-        last, state = rows.pack(beam.last), gathered(at.state, rows.pack(beam.origins))
+        greedy = not tf.is_tensor(size) and size == 1
+        last, state = rows.pack(beam.last), at.state
+        if not (greedy and self.fixed_shapes):
+            state = gathered(state, rows.pack(beam.origins))
         logits, state, attention = self.model.step(last, state, given.memory, rows)
         log_probs, columns = map(rows.spread, self._candidates(logits, last, size, options))
 
-        choices = shape_of(columns)[2]
         totals = tf.expand_dims(beam.log_probs, 2) + log_probs
-        totals, chosen = tf.math.top_k(reshaped(totals, [batch, size * choices]), size)
-        if tf.is_tensor(options.beam):
-            totals = tf.where(tf.range(size)[None] < options.beam, totals, DEAD)
-        if _on(options.threshold):
-            floor = tf.reduce_max(totals, axis=1, keepdims=True) - options.threshold
-            totals = tf.where(totals < floor, DEAD, totals)
-        last = tf.gather(reshaped(columns, [batch, size * choices]), chosen, batch_dims=1)
+        if greedy:
+            totals, last, parents = tf.squeeze(totals, 2), tf.squeeze(columns, 2), None
+        else:
+            totals, last, parents = _likeliest(totals, columns, options)
         if given.listed is not None:
             last = tf.gather(given.listed, last, batch_dims=1)
-        parents = chosen // choices
 
         def follow(x: tf.Tensor) -> tf.Tensor:
-            return tf.gather(x, parents, batch_dims=1)
+            return x if greedy else tf.gather(x, parents, batch_dims=1)
 
         now = tf.cast(tf.equal(given.times, at.time), tf.int32)
         written = self.pointer(last, follow(attention), given.source) if self.pointer else last
@@ -281,3 +279,18 @@ class BeamSearch:
             floor = tf.reduce_max(log_probs, axis=1, keepdims=True) - margin
             log_probs = tf.where(log_probs < floor, DEAD, log_probs)
         return log_probs, columns
+
+
+def _likeliest(
+    totals: tf.Tensor, columns: tf.Tensor, options: Options
+) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+    """Of extensions [batch, beam, choices], the best `beam`: their totals, columns and parents."""
+    batch, size, choices = shape_of(columns)
+    totals, chosen = tf.math.top_k(reshaped(totals, [batch, size * choices]), size)
+    if tf.is_tensor(options.beam):
+        totals = tf.where(tf.range(size)[None] < options.beam, totals, DEAD)
+    if _on(options.threshold):
+        floor = tf.reduce_max(totals, axis=1, keepdims=True) - options.threshold
+        totals = tf.where(totals < floor, DEAD, totals)
+    columns = tf.gather(reshaped(columns, [batch, size * choices]), chosen, batch_dims=1)
+    return totals, columns, chosen // choices
