@@ -1,15 +1,17 @@
 """The search as each row of a request asks for it: its own options, alternatives and attention."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import tensorflow as tf
 
 from gnmt_tf.formats.limits import MAX_BEAM, MAX_PENALTY
 from gnmt_tf.ops.shapes import shape_of
-from gnmt_tf.search.beam import DEAD, BeamSearch, Hypotheses, Options
+from gnmt_tf.search.beam import DEAD, BeamSearch, Hypotheses
 from gnmt_tf.search.scoring import attention_of
 from gnmt_tf.vocab.vocabulary import POINTER
+
+_SPARES = 2
 
 
 class Request(NamedTuple):
@@ -48,14 +50,16 @@ class CustomSearch:
         self._aligned = tf.cast(request.align & search.model.attends, tf.float32)
         self.n_best = tf.reduce_max(tf.concat([self._wanted, [[1]]], axis=0))
         """The most that any row wants."""
-        self._search = replace(search, n_best=self.n_best)
+        self._search = replace(search, n_best=_with_spares(self.n_best))
+        wide = tf.clip_by_value(_with_spares(self._wanted), own.beam, MAX_BEAM)
+        self._listing_beam = tf.where(request.beam[:, None] >= 1, self._options.beam, wide)
 
     def __call__(self, source: tf.Tensor, rows: tf.Tensor) -> tuple[Hypotheses, tf.Tensor]:
         """Search sources that come from these `rows`.
 
         Also gives the best translations' attention, which is 0 for rows that want no alignment.
         """
-        found = self._listed(source, self._options.take(rows), tf.gather(self._wanted, rows))
+        found = self._listed(source, rows)
         best, aligned = found.ids[:, 0] % POINTER, tf.gather(self._aligned, rows)
 
         def attend(*_: tf.Tensor) -> tuple[bool, tf.Tensor]:
@@ -70,27 +74,34 @@ class CustomSearch:
         """The strength of length normalisation in these rows' scores."""
         return tf.gather(self._options.alpha[:, 0], rows)
 
-    def _listed(self, source: tf.Tensor, options: Options, wanted: tf.Tensor) -> Hypotheses:
-        """A threshold leaves little to list, so alternatives come from a second turn without it."""
-
-        def search(threshold: Any) -> Hypotheses:
-            ids, scores = self._search(source, options._replace(threshold=threshold))
-            return Hypotheses(ids, _first(wanted, scores))
-
-        if not options.threshold:
-            return search(0.0)
+    def _listed(self, source: tf.Tensor, rows: tf.Tensor) -> Hypotheses:
+        """A threshold or a narrow beam leaves little to list, so a second turn has neither."""
+        options, threshold = self._options.take(rows), self._options.threshold or -DEAD
+        wanted, wide = (tf.gather(x, rows) for x in (self._wanted, self._listing_beam))
 
         # A loop, so that the exported graph holds one search and not two.
         def turn(number: tf.Tensor, before: Hypotheses) -> tuple[tf.Tensor, Hypotheses]:
             first = tf.equal(number, 0)
-            new = search(tf.fill(tf.shape(wanted), tf.where(first, options.threshold, -DEAD)))
+            changed = options._replace(
+                beam=tf.where(first, options.beam, wide),
+                threshold=tf.fill(tf.shape(wanted), tf.where(first, threshold, -DEAD)),
+            )
+            ids, scores = self._search(source, changed)
+            new = Hypotheses(ids, _first(_with_spares(wanted), scores))
             return number + 1, tf.cond(first, lambda: new, lambda: _led_by(before, new))
 
-        turns = tf.minimum(tf.reduce_max(wanted), 2)
+        narrower = tf.reduce_any(options.beam < wide) | bool(options.threshold)
+        turns = tf.where(narrower, tf.minimum(tf.reduce_max(wanted), 2), 1)
         nothing = Hypotheses(source[:, None], tf.cast(source, tf.float32))
         shapes = tf.TensorShape([]), Hypotheses(*(tf.TensorShape([None] * n) for n in (3, 2)))
         _, found = tf.while_loop(lambda number, _: number < turns, turn, (0, nothing), shapes)
-        return Hypotheses(found.ids, _first(wanted, found.scores))
+        ids, scores = (x[:, : self.n_best] for x in found)
+        return Hypotheses(ids, _first(wanted, scores))
+
+
+def _with_spares(n_best: tf.Tensor) -> tf.Tensor:
+    """How many to find for a list, which leaves out those that outscore its first."""
+    return tf.where(n_best > 1, n_best + _SPARES, n_best)
 
 
 def _first(wanted: tf.Tensor, scores: tf.Tensor) -> tf.Tensor:

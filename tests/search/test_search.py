@@ -60,7 +60,9 @@ def search(model, sources, n_best=1, shortlist=None, fixed=False, **settings):
         model, SearchSettings(**settings), shortlist=shortlist, n_best=n_best, fixed_shapes=fixed
     )
     if n_best > 1 and settings.get("threshold"):
-        return asked(searcher, sources, [(0, n_best, -1.0, -1.0)] * len(sources))
+        return asked(
+            searcher, sources, [(searcher.settings.beam, n_best, -1.0, -1.0)] * len(sources)
+        )
     return listed(searcher(padded(sources)))
 
 
@@ -97,6 +99,15 @@ def test_a_translation_is_never_empty_or_blank():
         [found] = search(Scripted(rows, size=40), [[A, EOS]], n_best=4, beam=beam)
         assert found
         assert all({A, B} & set(ids) for ids in texts(found))
+
+
+def test_a_greedy_model_lists_alternatives_unless_the_caller_chose_its_beam():
+    rows = {BOS: {A: 0.5, B: 0.3, C: 0.2}}
+    greedy = BeamSearch(Scripted(rows), SearchSettings(beam=1, beta=0))
+    options = [(0, 3, -1.0, -1.0), (1, 3, -1.0, -1.0), (0, 1, -1.0, -1.0)]
+    widened, chosen, single = map(texts, asked(greedy, [[A, EOS]] * 3, options))
+    assert widened == [[A, EOS], [B, EOS], [C, EOS]]
+    assert chosen == single == [[A, EOS]]
 
 
 def test_scores_stay_finite_when_a_source_piece_gets_no_attention():
