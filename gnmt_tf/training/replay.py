@@ -36,12 +36,12 @@ def replayed(
     if resumed and path.exists():
         with reading(path), np.load(path) as stored:
             sides = stored["sides"]
-    elif len(base.assets.bigrams):
+    elif len(base.assets.bigrams) and not resumed:
         sides = _made(base, settings)
         with atomic.publish(path) as staged:
             np.savez_compressed(staged, sides=sides)
     else:
-        log.warning("the starting model has no bigrams to replay: add its corpus, or it forgets")
+        log.warning("the starting model had no bigrams to replay: add its corpus, or it forgets")
         return []
     sides = devices.from_chief(sides)
     lengths = np.argmax(sides == EOS, axis=2)

@@ -71,6 +71,20 @@ def test_the_run_resumes_with_its_own_settings(run, version, toy_corpus, monkeyp
 
 
 @pytest.mark.parametrize("version", RELEASED[-1:])
+def test_fine_tuning_resumes_after_an_upgrade_replaces_the_included_model(
+    run, toy_corpus, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("gnmt_tf.export.publish.publish", lambda model, _: model)
+    settings, tuned = {"evaluations": 1, "quantize": 0}, tmp_path / "tuned"
+    with monkeypatch.context() as earlier:
+        earlier.setattr("gnmt_tf.folder._SHIPPED", run / "model")
+        train(toy_corpus, tuned, base="included", settings=settings | {"steps": 2})
+    model = train(toy_corpus, tuned, base="included", settings=settings | {"steps": 4})
+    assert checkpoints.load(tuned / "checkpoint.npz").notes["position"]["step"] == 4
+    assert model.settings.model.units == toy.RELEASED["units"]
+
+
+@pytest.mark.parametrize("version", RELEASED[-1:])
 def test_a_later_format_is_refused(run, toy_corpus):
     for path in (run / "run.json", ModelFolder.find(run).metadata_file):
         path.write_text(json.dumps({"format_version": FORMAT_VERSION + 1}))
