@@ -77,7 +77,8 @@ def tuned(tmp_path_factory, worker_id):
     """
     own = tmp_path_factory.getbasetemp()
     folder = own if worker_id == "master" else own.parent
-    settings = {"steps": 90, "batch_tokens": 300, "evaluations": 1, "quantize": 1, "augment": False}
+    settings = {"steps": 130, "batch_tokens": 300, "evaluations": 1, "quantize": 1}
+    settings |= {"augment": False, "learning_rate": 1.5e-3}
     with filelock.FileLock(folder / "tuned.lock"):
         corpus = toy.write(folder / "jargon.tsv", toy.JARGON)
         return train([corpus], folder / "tuned", base="included", settings=settings)

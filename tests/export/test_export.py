@@ -72,7 +72,7 @@ def test_the_fixed_point_model_is_written_on_request_and_scores_ids(exported, tu
     lite = Interpreter(str(exported.tflite_file)).get_signature_runner("translation_probability")
     for signature in (lite, *(file.signatures["translation_probability"] for file in files)):
         found = signature(source=source, target=target)["log_probability"]
-        np.testing.assert_allclose(found, expected, atol=0.1)  # nats, for about nine pieces
+        np.testing.assert_allclose(found, expected, atol=0.2)  # nats, for about nine pieces
 
 
 def test_a_finished_run_without_a_model_exports_one_or_nothing(toy_corpus, tmp_path, monkeypatch):

@@ -87,8 +87,8 @@ def test_the_fixed_point_model_compiles_whole_to_integer_products(shipped):
     program = model.translate.experimental_get_compiler_ir(SOURCE)(stage="hlo")
     assert "s16[" in program
     products = re.findall(r"= (\w+)\[[\d,]*\]\S* dot\(", program)
-    # One for each kernel but attention's two, and one for the softmax layer.
-    assert products.count("s32") == len(matrices(TrainedModel.load(shipped.folder).network)) - 2
+    # One for each kernel but attention's three, and one for the softmax layer.
+    assert products.count("s32") == len(matrices(TrainedModel.load(shipped.folder).network)) - 3
 
 
 def test_the_fixed_point_model_meets_few_shapes():
