@@ -13,7 +13,6 @@ from gnmt_tf.ops.arrays import (
     following,
     ones,
     pool_of,
-    positions,
     previous,
     repeat,
     splice,
@@ -180,10 +179,11 @@ class Preprocessor:
         # A span is spelled at its first character, and reaches to the next one that is not its own.
         sizes, raw = tf.reduce_sum(sizes, axis=1), tokens.chars.raw
         spaces = tf.gather(tf.equal(tokens.kinds, Token.SPACE) | ~found.translated, tokens.owners)
-        own = find((sizes > 0) | spaces)
+        in_term = tf.gather(tokens.are(Token.TERM), tokens.owners) & (tokens.places > 0)
+        own = find(begins := (sizes > 0) & ~in_term | spaces)
         starts = tf.gather(raw.starts, own)
         ends = tf.gather(raw.starts + raw.lengths, following(own, tf.size(sizes)) - 1)
-        spellers = tf.concat([repeat(positions(own), tf.gather(sizes, own)), [0]], axis=0)
+        spellers = tf.concat([repeat(count(begins) - 1, sizes), [0]], axis=0)
         return result._replace(origins=Slices(starts, ends - starts).take(spellers))
 
     def _rewritten(
