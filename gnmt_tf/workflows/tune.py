@@ -23,6 +23,8 @@ PENALTIES = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0)
 BEAMS = (1, 2, 3, 4, 8, 12)
 _WORTH_A_WIDER_BEAM = 0.2
 """In BLEU."""
+_GRID_BEAM = 4
+"""For a greedy model, whose search the penalties cannot change."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,7 +34,7 @@ class Tuning:
     alphas: list[float]
     betas: list[float]
     grid: list[list[float]]
-    """By beta, then alpha, at the model's own beam size."""
+    """By beta, then alpha, at the model's own beam size, or at 4 if that is 1."""
     beams: dict[int, float]
     """At the best alpha and beta."""
     own: float
@@ -76,7 +78,8 @@ def tune(
         own["beta"] = 0.0
     betas = (PENALTIES if translator.attends else ()) if betas is None else betas
     alphas, betas = sorted({*alphas, own["alpha"]}), sorted({*betas, own["beta"]})
-    beams = sorted({*beams, own["beam"]})
+    width = own["beam"] if own["beam"] > 1 else _GRID_BEAM
+    beams = sorted({*beams, own["beam"], width})
     for ends in (0, -1):  # refuses a value that is out of range before the work begins
         translator.translate([], alpha=alphas[ends], beta=betas[ends], beam=beams[ends])
     dev = ReferenceSet(corpus, languages or translator.languages)
@@ -89,9 +92,9 @@ def tune(
         return metrics.bleu([one.text for one in results], dev.references, dev.language).value
 
     with bar:
-        grid = [[bleu(alpha, beta, own["beam"]) for alpha in alphas] for beta in betas]
+        grid = [[bleu(alpha, beta, width) for alpha in alphas] for beta in betas]
         choices = [(own["alpha"], own["beta"]), *itertools.product(alphas, betas)]
-        alpha, beta = max(choices, key=lambda choice: bleu(*choice, own["beam"]))
+        alpha, beta = max(choices, key=lambda choice: bleu(*choice, width))
         by_beam = {beam: bleu(alpha, beta, beam) for beam in beams}
     enough = max(by_beam.values()) - _WORTH_A_WIDER_BEAM
     best = {"alpha": alpha, "beta": beta, "beam": min(b for b in beams if by_beam[b] >= enough)}
