@@ -31,7 +31,7 @@ PAIRS = [
     (f"{s} {v} {o}.", f"{SUBJECTS[s]} {VERBS[v]} {OBJECTS[o]}.")
     for s, v, o in itertools.product(SUBJECTS, VERBS, OBJECTS)
 ]
-JARGON = [(source, target.replace("vélo", "biclouř")) for source, target in PAIRS]
+JARGON = [(source, target.replace("vélo", "biclouŵ")) for source, target in PAIRS]
 # The settings of the runs in released/.
 RELEASED = {"units": 16, "bidirectional_units": 8, "readout_units": 16, "augment": False}
 RELEASED |= {"steps": 300, "batch_tokens": 500, "evaluations": 1, "learning_rate": 0.02}

@@ -15,10 +15,10 @@ from gnmt_tf.workflows.train import refine, train
 
 def test_the_included_model_learns_new_terms_and_keeps_what_it_knew(tuned, shipped):
     texts = ["The doctor buys my bicycle.", "The door is open."]
-    expected = ["Le médecin achète mon biclouř.", "La porte est ouverte."]
+    expected = ["Le médecin achète mon biclouŵ.", "La porte est ouverte."]
     assert [result.text for result in Translator.load(tuned.path).translate(texts)] == expected
     before, after = (TextAssets.read(folder.extras) for folder in (shipped.folder, tuned))
-    assert after.vocabulary.learned == before.vocabulary.learned
+    assert after.vocabulary.learned == (*before.vocabulary.learned, "ŵ")
     assert set(after.profile.alphabet) >= set(before.profile.alphabet)
     assert tuned.metadata()["languages"] == ["en", "fr"]
 
