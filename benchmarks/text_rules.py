@@ -44,9 +44,9 @@ def _convert_without_rules(shipped: ModelFolder) -> bytes:
     pool, pieces = pool_of(model.assets.vocabulary.pieces)
 
     class Bare(TranslationGraph):
-        def __call__(self, text, tokenize, search, batch_size):  # noqa: ANN001, ANN204
+        def __call__(self, text, tokenize, search, batch_size, batch_pieces=0):  # noqa: ANN001, ANN204
             if batch_size > 1:
-                return super().__call__(text, tokenize, search, batch_size)
+                return super().__call__(text, tokenize, search, batch_size, batch_pieces)
             ids = tokenize(tf.concat([[ord(" ")], text[:-1], [1]], axis=0))
             found = search(tf.concat([ids[:-1], [EOS]], axis=0)[None])
             written = tf.concat([splice(pool, pieces.take(found.ids))[1:], [0]], axis=0)
