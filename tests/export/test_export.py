@@ -70,9 +70,10 @@ def test_the_fixed_point_model_is_written_on_request_and_scores_ids(exported, tu
     expected = score(model.network, model.settings.search, source[:, :20], target[:, :20]).log_probs
     files = [tf.saved_model.load(str(path)) for path in files]
     lite = Interpreter(str(exported.tflite_file)).get_signature_runner("translation_probability")
-    for signature in (lite, *(file.signatures["translation_probability"] for file in files)):
+    floats, fixed = (file.signatures["translation_probability"] for file in files)
+    for signature, nats in [(lite, 0.1), (floats, 0.1), (fixed, 0.2)]:  # for about nine pieces
         found = signature(source=source, target=target)["log_probability"]
-        np.testing.assert_allclose(found, expected, atol=0.2)  # nats, for about nine pieces
+        np.testing.assert_allclose(found, expected, atol=nats)
 
 
 def test_a_finished_run_without_a_model_exports_one_or_nothing(toy_corpus, tmp_path, monkeypatch):

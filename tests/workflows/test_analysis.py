@@ -101,6 +101,7 @@ def test_tuning_scores_each_choice_as_evaluate_does(corpus, shipped):
     result = tune([corpus], alphas=[0, 5], betas=[3], beams=[1])
     assert (result.alphas, result.betas, list(result.beams)) == ([0, 0.8, 5], [0, 3], [1, 4])
     assert result.own == evaluate([corpus], shipped).bleu.value
+    assert result.grid[0][1] == evaluate([corpus], shipped, beam=4).bleu.value
     best = result.grid[result.betas.index(result.best["beta"])][
         result.alphas.index(result.best["alpha"])
     ]
